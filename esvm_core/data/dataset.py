@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, overload
@@ -12,6 +13,11 @@ from esvm_core.errors import InputError
 
 if TYPE_CHECKING:
     from esvm_core.transfer.attachments import Attachment
+
+
+def label_key(label: str) -> str:
+    """What is left of a label without its letter case and spacing. Equal keys mean one class."""
+    return unicodedata.normalize("NFC", " ".join(label.split())).casefold()
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,8 @@ class Sample:
     width: int
     objects: tuple[Annotation, ...]
     image: Callable[[], np.ndarray] = field(repr=False)
+    #: The image's id in a COCO file.
+    coco_id: int | str | None = None
 
     def boxes(self, label: str) -> np.ndarray:
         """The (n, 4) boxes of one class, difficult objects included."""
@@ -46,6 +54,8 @@ class Dataset:
 
     samples: tuple[Sample, ...] = field(repr=False)
     name: str = ""
+    #: Each label's category id in a COCO file.
+    coco_categories: Mapping[str, int | str] = field(default_factory=dict, repr=False, hash=False)
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -70,9 +80,10 @@ class Dataset:
     def find_label(self, label: str) -> str:
         """The data set's spelling of ``label``, whatever its letter case."""
         for known in self.labels:
-            if known.casefold() == label.strip().casefold():
+            if label_key(known) == label_key(label):
                 return known
-        raise InputError(f"{self.name} has no label {label!r}; it has: {', '.join(self.labels)}")
+        listed = ", ".join(self.labels) or "none"
+        raise InputError(f"{self.name} has no label {label!r}; it has: {listed}")
 
     def containing(self, label: str) -> Dataset:
         """The samples in which the class occurs."""
