@@ -1,0 +1,144 @@
+"""Lay out a street. The camera is above (0, 0) and looks along y; x is to its right."""
+
+import math
+from dataclasses import dataclass
+from random import Random
+
+from esvm_core.data.scenes import props
+from esvm_core.data.scenes.cycles import bicycle, motorbike, pedestrian
+from esvm_core.data.scenes.models import Model, Point
+from esvm_core.data.scenes.textures import Panel, Photographs
+from esvm_core.data.scenes.vehicles import bus, car
+
+HEIGHT, WIDTH = 240, 320
+#: Each maker's usual length and width in metres, and range of lengths in pixels.
+VEHICLES = {
+    bus: (10, 2.5, (120, 235)),
+    car: (4.2, 1.7, (90, 165)),
+    bicycle: (1.75, 0.6, (80, 120)),
+    motorbike: (2.0, 0.7, (85, 130)),
+}
+CLUTTER = [props.kiosk, props.fence, props.sign, props.skip] * 2
+CLUTTER += [props.lamp, props.billboard, props.bush, props.tree, pedestrian]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Models, a level camera (lengths in pixels, height in metres), and the light."""
+
+    models: list[Model]
+    backdrop: Panel
+    focal_length: float
+    horizon: float
+    eye_height: float
+    sun: Point
+    sunlight: Point
+    skylight: Point
+
+
+def _put(model: Model, x: float, y: float, heading: float, length: float = 0) -> Model:
+    """Stand a model with the middle of its length at (x, y)."""
+    x, y = x - length / 2 * math.cos(heading), y - length / 2 * math.sin(heading)
+    for each in filter(None, (model, model.rider)):
+        each.x, each.y, each.heading = x, y, heading
+    return model
+
+
+def street(rng: Random, photos: Photographs) -> Scene:
+    """Up to three vehicles on a road, with buildings, trees and clutter round them."""
+    u = rng.uniform
+    focal, eye = u(340, 460), u(1.6, 2.8)
+    horizon = 190 - 36 * eye + u(-8, 8)
+    road = math.radians(rng.choice([-1, 1]) * u(15, 95) - 90)
+    along, across = (math.cos(road), math.sin(road)), (-math.sin(road), math.cos(road))
+    models: list[Model] = []
+    taken: list[tuple[float, float, float]] = []  # discs of ground: x, y, radius
+
+    def claim(x: float, y: float, heading: float, length: float, width: float) -> bool:
+        steps = [length * (i / 4 - 0.5) * 0.8 for i in range(5)]
+        discs = [(x + s * math.cos(heading), y + s * math.sin(heading), width * 0.7) for s in steps]
+        free = all(math.hypot(a - p, b - q) > r + s for a, b, r in discs for p, q, s in taken)
+        taken.extend(discs * free)
+        return free
+
+    offsets, columns = [], [-1000.0]  # of the vehicles: across the road, and in the picture
+    for make in rng.choices(list(VEHICLES), k=rng.choices(range(4), (8, 54, 31, 7))[0]):
+        length, width, pixels = VEHICLES[make]
+        for _ in range(12):
+            heading = road + (u(-0.2, 0.2) if make is bus else rng.gauss(0, 0.35))
+            heading += math.pi * (rng.random() < (0.1 if make is bus else 0.3))
+            extent = length * abs(math.cos(heading)) + width * abs(math.sin(heading))
+            size = u(*pixels)
+            y = focal * (0.55 * extent + 0.45 * length) / size
+            y = max(y, focal * eye / (HEIGHT - horizon - 4) + length / 3 * abs(math.sin(heading)))
+            column = u(-1, 1) * (WIDTH / 2 - 0.45 * focal * extent / y)
+            x = column * y / focal
+            if min(abs(column - c) for c in columns) > 60 and claim(x, y, heading, length, width):
+                models.append(_put(make(rng, photos), x, y, heading, 0.9 * length - 0.3))
+                offsets.append(x * across[0] + y * across[1])
+                columns.append(column)
+                break
+    offsets = offsets or [u(10, 18) * across[1]]
+    kerbs = min(offsets) - u(2, 4), max(offsets) + u(2, 4)
+
+    def spot(distance: float, offset: float) -> tuple[float, float]:
+        return distance * along[0] + offset * across[0], distance * along[1] + offset * across[1]
+
+    def in_view(x: float, y: float, margin: float) -> bool:
+        return y > 0 and abs(x) - margin < y * WIDTH / 2 / focal
+
+    for make in rng.choices(CLUTTER, k=rng.randint(5, 9)):
+        large = make in (props.kiosk, props.tree, props.billboard)
+        for _ in range(8):
+            y = u(15, 28) if large else u(7.5, 18)
+            x = u(-1, 1) * y * WIDTH / 2 / focal
+            on_road = kerbs[0] < x * across[0] + y * across[1] < kerbs[1]
+            length, width = {
+                props.kiosk: (7, 2.6),
+                props.skip: (3, 1.4),
+                props.fence: (3, 0.5),
+            }.get(make, (0, 0.8))
+            heading = road if length or make is pedestrian else u(-0.5, 0.5)
+            if (not on_road or rng.random() < 0.1 * (not large)) and claim(
+                x, y, heading, length, width
+            ):
+                models.append(_put(make(rng, photos), x, y, heading, length))
+                break
+
+    built_up = rng.choice([0.15, 0.6, 0.9])
+    for offset in (min(kerbs[0], -2) - u(8, 14), max(kerbs[1], 2) + u(8, 14)):
+        distance = -75.0
+        while distance < 75:
+            length = u(7, 14)
+            x, y = spot(distance + length / 2, offset)
+            distance += length + rng.choice([0, 0, 2])
+            if in_view(x, y, 8) and rng.random() < built_up:
+                models.append(_put(props.building(rng, photos, length), x, y, road, length))
+            elif in_view(x, y, 3):
+                models.append(_put(props.tree(rng, photos), x, y, 0))
+    for i in range(-5, 6):  # a distant hedge hides the foot of the photograph
+        models.append(_put(props.tree(rng, photos, u(6, 11), 0.01), 8 * i + u(-3, 3), u(80, 90), 0))
+
+    ground = _put(Model(casts_shadow=False), 0, 0, road)
+    grey = (rng.randint(170, 255),) * 3
+    line = Panel(u(4, 7), 1, props.HOLE, 4)
+    line.patch(0, 0, rng.choice([2, 2, 7]), 1, (225, 222, 205))
+    strips = [
+        (sum(kerbs) / 2, 0.14, line, grey),
+        (kerbs[0], kerbs[1] - kerbs[0], photos.asphalt, grey),
+    ]
+    strips += [(kerbs[0] - 0.25, kerbs[1] - kerbs[0] + 0.5, None, (205, 203, 196))]
+    walk = u(2, 4) if built_up < 0.5 else u(4, 16)
+    strips += [(kerbs[0] - walk, kerbs[1] - kerbs[0] + 2 * walk, photos.paving, (255, 250, 240))]
+    strips += [(-150, 300, photos.grass, (rng.randint(200, 255), 240, 220))]
+    for layer, (offset, width, panel, colour) in enumerate(strips, 1):
+        ground.card((-150, offset, -0.004 * layer), (300, 0, 0), (0, width, 0), panel, colour)
+
+    dusk, strength, bearing, rise = rng.random() < 0.15, u(0.2, 0.65), u(-3.6, 0.5), u(0.6, 1.2)
+    sun = (math.cos(bearing) * math.cos(rise), math.sin(bearing) * math.cos(rise), math.sin(rise))
+    sky = 0.9 - 0.5 * strength
+    sunlight, skylight = (strength, 0.95 * strength, 0.82 * strength), (0.96 * sky, sky, 1.06 * sky)
+    if dusk:
+        sunlight, skylight = (0.45, 0.3, 0.14), (0.48, 0.51, 0.64)
+    backdrop = photos.dusk if dusk else photos.day
+    return Scene([*models, ground], backdrop, focal, horizon, eye, sun, sunlight, skylight)
