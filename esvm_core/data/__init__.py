@@ -3,6 +3,7 @@
 from esvm_core.data.dataset import Annotation, Dataset, Sample
 from esvm_core.data.images import as_image, read_image
 from esvm_core.data.layouts import list_splits, open_dataset
+from esvm_core.data.results import write_coco_results, write_voc_results
 
 __all__ = [
     "Annotation",
@@ -12,4 +13,6 @@ __all__ = [
     "list_splits",
     "open_dataset",
     "read_image",
+    "write_coco_results",
+    "write_voc_results",
 ]

@@ -84,11 +84,26 @@ def _read_object(
     x, y, width, height = (checks.number(value, "bbox") for value in entry["bbox"])
     if not (box := checks.visible_box((x, y, x + width, y + height), sample)):
         return None
-    outline, shape = entry.get("segmentation"), [sample.height, sample.width]
-    if outline and isinstance(outline, dict) and outline["size"] != shape:
-        raise InputError(f"its mask's size is {outline['size']}, but the image's is {shape}")
+    shape = [sample.height, sample.width]
+    outline = _check_outline(entry.get("segmentation") or [], shape)
     attachments = partial(_mask, outline, shape, box, f"{path}: a mask in {sample.name}")
     return Annotation(label, box, checks.flag(entry.get("iscrowd"), "iscrowd"), attachments)
+
+
+def _check_outline(outline: Any, shape: list[int]) -> Any:
+    """Polygons or run lengths that pycocotools, which trusts its input, can safely draw."""
+    if isinstance(outline, dict):
+        if outline["size"] != shape:
+            raise InputError(f"its mask's size is {outline['size']}, but the image's is {shape}")
+        counts = outline["counts"]
+        if not isinstance(counts, str) and (sum(counts) != shape[0] * shape[1] or min(counts) < 0):
+            raise InputError("its mask's run lengths do not add up to the image's size")
+        return outline
+    parts = outline if outline and isinstance(outline[0], list) else [outline]
+    polygons = [part for part in parts if len(part) >= 6]  # four numbers would pass for a box
+    if not all(np.abs(polygon).max() <= 10 * max(shape) for polygon in polygons):
+        raise InputError("its polygon lies far outside the image")
+    return polygons
 
 
 def _mask(outline: Any, shape: list[int], box: checks.Box, where: str) -> dict[str, Attachment]:
@@ -100,17 +115,8 @@ def _mask(outline: Any, shape: list[int], box: checks.Box, where: str) -> dict[s
         return {}
     with blame(where, *MALFORMED):
         if isinstance(outline, list):
-            parts = outline if isinstance(outline[0], list) else [outline]
-            # pycocotools would take four numbers for a box, and walks every pixel of an edge.
-            polygons = [np.array(part, float) for part in parts if len(part) >= 6]
-            if not all((abs(polygon) <= 10 * max(shape)).all() for polygon in polygons):
-                raise InputError("the polygon lies far outside the image")
-            if not polygons:
-                return {}
-            outline = rle.merge(rle.frPyObjects([p.tolist() for p in polygons], *shape))
+            outline = rle.merge(rle.frPyObjects(outline, *shape))
         elif isinstance(outline["counts"], list):
-            if sum(outline["counts"]) != shape[0] * shape[1]:
-                raise InputError("the run lengths do not add up to the image's size")
             outline = rle.frPyObjects(outline, *shape)
         pixels = checks.crop(rle.decode(outline), box).astype(bool)
     return {"mask": Mask(pixels)} if pixels.any() else {}

@@ -104,7 +104,7 @@ def _read_sample(path: Path, images: dict[str, list[Path]], mask_path: Path | No
     if xml.tag != "annotation":
         raise InputError(f"not a VOC annotation: it starts with <{xml.tag}>, not <annotation>")
     size = [checks.number(_text(xml, f"size/{n}") or 0, f"<{n}>") for n in ("height", "width")]
-    image = _find_image(path.stem, _text(xml, "filename"), images)
+    image = _find_image(path, _text(xml, "filename"), images)
     sample = checks.empty_sample(path.stem, image, *size)
     objects = []
     # Only direct children count: a person's <part> has a name and a box too.
@@ -129,10 +129,12 @@ def _text(element: ElementTree.Element, path: str) -> str:
     return element.findtext(path, "").strip()
 
 
-def _find_image(stem: str, filename: str, images: dict[str, list[Path]]) -> Path:
+def _find_image(path: Path, filename: str, images: dict[str, list[Path]]) -> Path:
     """The XML file's own name comes first, because <filename> goes stale when files are renamed."""
-    stated = Path(filename.replace("\\", "/"))
-    found = images.get(stem) or images.get(Path(stem).stem if stem == stated.name else stated.stem)
+    stem, stated = path.stem, Path(filename.replace("\\", "/"))
+    found = images.get(stem)
+    if not found and not (path.parent / f"{stated.stem}{path.suffix}").exists():  # not spoken for
+        found = images.get(stated.stem)
     if not found:
         raise InputError(f"its image is missing: there is no {stem}.jpg, .png or the like")
     if len(found) > 1:
