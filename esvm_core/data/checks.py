@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import warnings
 from collections import Counter
 from dataclasses import replace
@@ -28,6 +29,15 @@ def number(value: object, name: str) -> float:
     raise InputError(
         f"{name} is missing" if value is None else f"{name} is not a number: {value!r}"
     )
+
+
+def label(value: object, name: str) -> str:
+    """A class's name with its spacing tidied. Control characters would reach the terminal."""
+    if value is None or not (text := " ".join(str(value).split())):
+        raise InputError(f"{name} is missing")
+    if re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", text):
+        raise InputError(f"{name} holds a control character: {text!r}")
+    return text
 
 
 def flag(value: object, name: str) -> bool:
@@ -82,10 +92,10 @@ def crop(pixels: np.ndarray, box: Box) -> np.ndarray:
 
 
 def unify_labels(samples: list[Sample]) -> tuple[Sample, ...]:
-    """Give "Bus", "bus" and "bus " their commonest spelling."""
+    """Give "Bus" and "bus" their commonest spelling."""
     counts = Counter(o.label for sample in samples for o in sample.objects)
     commonest = {label_key(label): label for label, _ in reversed(counts.most_common())}
-    spelling = {label: " ".join(commonest[label_key(label)].split()) for label in counts}
+    spelling = {label: commonest[label_key(label)] for label in counts}
 
     def respell(found: Annotation) -> Annotation:
         return replace(found, label=spelling[found.label])

@@ -32,6 +32,10 @@ def read_coco(path: Path) -> tuple[list[Sample], dict[str, int | str]]:
         if not isinstance(coco, dict) or not {"images", "categories"} <= coco.keys():
             raise InputError('not a COCO data set, which has "images" and "categories"')
         categories, images = _by_id(coco, "categories"), _by_id(coco, "images")
+        labels = {
+            key: checks.label(entry.get("name"), f"the name of category {key}")
+            for key, entry in categories.items()
+        }
         folders = _image_folders(path)
         samples = {}
         for key, entry in images.items():
@@ -44,12 +48,11 @@ def read_coco(path: Path) -> tuple[list[Sample], dict[str, int | str]]:
                 if image not in samples or category not in categories:
                     unknown = f"category {category}" if image in samples else f"image {image}"
                     raise InputError(f"there is no {unknown}")
-                label = str(categories[category]["name"])
-                if found := _read_object(entry, label, samples[image], path):
+                if found := _read_object(entry, labels[category], samples[image], path):
                     objects[image].append(found)
         return (
             [replace(sample, objects=tuple(objects[key])) for key, sample in samples.items()],
-            {str(entry["name"]): entry["id"] for entry in categories.values()},
+            {labels[key]: entry["id"] for key, entry in categories.items()},
         )
 
 

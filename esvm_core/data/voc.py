@@ -110,8 +110,7 @@ def _read_sample(path: Path, images: dict[str, list[Path]], mask_path: Path | No
     # Only direct children count: a person's <part> has a name and a box too.
     for index, element in enumerate(xml.findall("object"), start=1):
         with blame(f"object {index}"):
-            if not (label := _text(element, "name")):
-                raise InputError("<name> is missing")
+            label = checks.label(element.findtext("name"), "<name>")
             x1, y1, x2, y2 = (
                 checks.number(element.findtext(f"bndbox/{edge}"), f"<{edge}>")
                 for edge in ("xmin", "ymin", "xmax", "ymax")

@@ -85,6 +85,8 @@ def test_polygons_and_both_kinds_of_run_lengths_give_one_mask(coco, save):
         ("annotations", {"segmentation": {"size": [9, 9], "counts": [81]}}, "mask's size"),
         ("annotations", {"segmentation": {"size": [6, 8], "counts": [9, 99]}}, "do not add up"),
         ("annotations", {"segmentation": [[0, 0, 1e9, 0, 1, 1]]}, "far outside"),
+        ("categories", {"name": None}, "the name of category 6 is missing"),
+        ("categories", {"name": "\x1b[2Jbus"}, "control character"),
         ("images", {"width": 16}, "image 70: annotated at 16x6"),
         ("images", {"file_name": "gone.png"}, "gone.png is missing"),
         ("images", {"id": 0}, "two images have the same id"),
