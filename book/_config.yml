@@ -1,0 +1,39 @@
+title: Exemplar SVMs
+author: the esvm-core contributors
+copyright: "2027"
+only_build_toc_files: true
+
+execute:
+  # `make book` runs the chapters first, side by side; this setting covers every other page.
+  execute_notebooks: force
+  exclude_patterns: ["coursework/*"]
+  timeout: -1
+  stderr_output: remove
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+bibtex_bibfiles: [references.bib]
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx.ext.viewcode
+    - sphinx_exercise
+    - sphinx-mathjax-offline
+  config:
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    bibtex_reference_style: author_year
+    bibtex_default_style: plain
+    myst_heading_anchors: 3
+    napoleon_use_ivar: true
+    nb_execution_raise_on_error: true
+    nb_merge_streams: true
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
+    html_theme_options:
+      # Without these two the theme shows a second search bar and a dead menu on phones.
+      navbar_persistent: []
+      home_page_in_toc: true
