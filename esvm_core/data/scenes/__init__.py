@@ -54,11 +54,15 @@ def scenes(split: str = "trainval", count: int | None = None, seed: int = 0) -> 
     return Dataset(tuple(samples), f"rendered scenes ({split})")
 
 
+def _read_only(pixels: bytes) -> np.ndarray:
+    return np.frombuffer(pixels, np.uint8).reshape(HEIGHT, WIDTH, 3)
+
+
 @lru_cache(2048)
 def _sample(split: str, seed: int, index: int) -> Sample:
     name = f"{split}-{seed}-{index:04}"
     rng = Random(name)
     scene = street(rng, photographs(split == "test"))
     view = photograph(scene, rng)
-    image = partial(np.ndarray, view.image.shape, np.uint8, view.image.tobytes())
+    image = partial(_read_only, view.image.tobytes())
     return Sample(name, HEIGHT, WIDTH, annotate(view, scene.focal_length), image)

@@ -43,6 +43,7 @@ TUBE, TREAD, DISC = (
 _UNMOVED = (1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0)
 _CORNERS = np.radians([0, 45, 90, 90, 135, 180, 180, 225, 270, 270, 315, 360])
 _ROUND = np.stack([np.cos(_CORNERS), np.sin(_CORNERS)], axis=1)
+_LID = np.array([(0, i, i + 1) for i in range(1, 11)])
 _WALLS = {FRONT: [10, 11, 0], LEFT: [1, 2, 3], BACK: [4, 5, 6], RIGHT: [7, 8, 9]}
 
 
@@ -75,7 +76,9 @@ class Model:
         self.panels.append(panel)
         self.numbers += (*frame, *uv, *colour[:3], face or (LEFT if frame[10] > 0 else RIGHT))
 
-    def solid(self, shape: np.ndarray, at: Point, radii: Point, colour: Colour, tilt=0.0) -> None:
+    def solid(
+        self, shape: np.ndarray, at: Point, radii: Point, colour: Colour, tilt: float = 0
+    ) -> None:
         """A stretched ``CUBE`` or ``BALL``, its nose raised by ``tilt`` radians."""
         (x, y, z), c, s = radii, math.cos(tilt), math.sin(tilt)
         self.add(shape, (x * c, 0, x * s, 0, y, 0, -z * s, 0, z * c, *at), colour)
@@ -89,7 +92,9 @@ class Model:
             up = (-c * math.sin(rise), -s * math.sin(rise), radius * math.cos(rise))
             self.add(TUBE, (-s, c, 0, *up, x, y, z, *a), colour)
 
-    def card(self, at: Point, across: Point, up: Point, panel: Panel | None, colour=WHITE) -> None:
+    def card(
+        self, at: Point, across: Point, up: Point, panel: Panel | None, colour: Colour = WHITE
+    ) -> None:
         """A rectangle from the corner ``at``, over which the panel repeats."""
         u, v = (panel.width, panel.height) if panel else (1, 1)
         uv = (math.hypot(*across) / u, 0, 0, 0, 0, math.hypot(*up) / v, 0, 0)
@@ -123,6 +128,3 @@ class Model:
             wall = strips[_WALLS[face] if corner else _WALLS[face][1]].reshape(-1, 3, 3)
             self.add(wall, _UNMOVED, WHITE, panel, (*u, 0, 0, 1 / panel.height, 0), face)
         self.add(points[-1][_LID], _UNMOVED, top, face=TOP)
-
-
-_LID = np.array([(0, i, i + 1) for i in range(1, 11)])

@@ -4,7 +4,16 @@ from random import Random
 
 from esvm_core.data.scenes.cycles import HOLE
 from esvm_core.data.scenes.models import CARD, CUBE, Model
-from esvm_core.data.scenes.textures import BLACK, GLASS, STEEL, WHITE, Panel, Photographs, paint
+from esvm_core.data.scenes.textures import (
+    BLACK,
+    GLASS,
+    STEEL,
+    WHITE,
+    WORDS,
+    Panel,
+    Photographs,
+    paint,
+)
 
 WALLS = [(214, 196, 160), (168, 92, 70), (226, 220, 206), (150, 152, 156), (206, 160, 110)]
 WALLS += [(190, 200, 204), (212, 170, 156), (140, 104, 84)]
@@ -36,7 +45,7 @@ def _shop_front(rng: Random, photos: Photographs, length: float, height: float) 
     for i in range(count):
         low = 0.1 if rng.random() < 0.15 else sill
         panel.patch(0.18 + i * pitch, low, pitch - 0.16, height - 0.7 - low, GLASS)
-    panel.lettering(rng, rng.uniform(0.3, length / 2), height - 0.48, 7, 0.3, paint(rng))
+    panel.write(rng.choice(WORDS), rng.uniform(0.2, length / 3), height - 0.5, 0.36, paint(rng))
     if rng.random() < 0.4:
         panel.poster(rng.choice(photos.posters), rng.uniform(0, length - 1), 0.6, 1, 1.3)
     return panel
@@ -73,9 +82,8 @@ def fence(rng: Random, photos: Photographs) -> Model:
     if pattern == "rings":
         bay.spot(height / 2, height / 2, height * 0.42, colour)
         bay.spot(height / 2, height / 2, height * 0.42 - 0.04, HOLE)
-    for a, b in {"bars": [(0.33, 0.33), (0.66, 0.66)], "crosses": [(0, 1), (1, 0)]}.get(
-        pattern, []
-    ):
+    bars = {"bars": [(0.33, 0.33), (0.66, 0.66)], "crosses": [(0.0, 1.0), (1.0, 0.0)], "rings": []}
+    for a, b in bars[pattern]:
         a, b = a * height, b * height
         bay.polygon([(a, 0), (a + 0.03, 0), (b + 0.03, height), (b, height)], colour)
     bay.patch(0, 0, 0.03, height, colour)
@@ -89,9 +97,9 @@ def sign(rng: Random, photos: Photographs) -> Model:
     model, height, radius = Model(), rng.uniform(1.3, 2.6), rng.uniform(0.28, 0.4)
     model.rods(0.035, STEEL, (0, 0.06, 0), (0, 0.06, height))
     for i in range(rng.randint(1, 2)):
-        face = Panel(2, 2, rng.choice([(200, 30, 30), (24, 70, 170), BLACK]), 20)
+        face = Panel(2, 2, rng.choice([(200, 30, 30), (24, 70, 170)]), 20)
         face.spot(1, 1, rng.choice([0.75, 0.75, 0]), WHITE)
-        face.lettering(rng, 0.5, 0.65, 2, 0.7, BLACK)
+        face.write(rng.choice(["20", "30", "50"]), 0.42, 0.68, 0.65, BLACK)
         model.disc((0, 0, height - 2.1 * radius * i), radius, face)
     return model
 

@@ -2,26 +2,32 @@
 
 import numba
 import numpy as np
+from numpy import float32, ndarray, uint32
 
-#: What a triangle is drawn with. Its texture is a run of ``rows * columns`` texels from ``start``.
+#: What a triangle is drawn with. Its texture is ``rows * columns`` texels from ``start``; its tint
+#: is in 256ths; ``shift`` moves what it reflects; a shadow tints what is already in the picture.
 STYLE = np.dtype(
-    [("tint", "f4", 3), ("start", "i4"), ("rows", "i4"), ("columns", "i4")]
-    + [("shift", "i4"), ("owner", "u1"), ("face", "u1"), ("shadow", "?")],
-    align=True,
+    [("tint", "u4", 3), ("start", "u4"), ("rows", "u4"), ("columns", "u4"), ("shift", "u4")]
+    + [("owner", "u1"), ("face", "u1"), ("shadow", "u2")]
 )
+SKY_SIZE = 256
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
-def rasterise(corners, styles, texels, sky, colour, nearness, owners, faces, outlines):
-    """Draw triangles into the last five arguments, which all have one entry per pixel.
+def rasterise(
+    corners: ndarray, styles: ndarray, texels: ndarray, sky: ndarray, buffers: tuple[ndarray, ...]
+) -> None:
+    """Draw triangles into buffers of colour, 1 / depth, owner, face and outline.
 
     ``corners`` is (n, 3, 5): ``x * depth``, ``y * depth``, ``depth`` and the texture position. In
     these homogeneous coordinates a triangle may reach behind the camera without being clipped
     (Olano and Greer, 1997). A texel's fourth byte is 0 for a hole, and otherwise says how matt it
-    is: the rest reflects ``sky``. Bit k of ``outlines`` is set where owner k lies, seen or not.
+    is: the rest reflects ``sky``. Bit k of the outline is set where owner k lies, seen or not.
     """
+    colour, nearness, owners, faces, outlines = buffers
     height, width = nearness.shape
-    edges, planes = np.empty((3, 3)), np.empty((3, 3))
+    edges, planes = np.empty((3, 3)), np.empty((3, 3), float32)
+    found, nears = np.empty(width, uint32), np.empty(width, float32)
     for t in range(len(corners)):
         p, style = corners[t], styles[t]
         # Invert the matrix of corners: row i gives corner i's weight over depth at (x, y, 1).
@@ -41,11 +47,11 @@ def rasterise(corners, styles, texels, sky, colour, nearness, owners, faces, out
         if min(p[0, 2], p[1, 2], p[2, 2]) > 0:
             y0, y1, y2 = p[0, 1] / p[0, 2], p[1, 1] / p[1, 2], p[2, 1] / p[2, 2]
             top, bottom = max(top, min(y0, y1, y2)), min(bottom, max(y0, y1, y2))
-        start, rows, columns, shadow = style.start, style.rows, style.columns, style.shadow
-        owner, face, bit = style.owner, style.face, 1 << style.owner
+        start, rows, columns, shift = style.start, style.rows, style.columns, style.shift
+        owner, face, shadow = style.owner, style.face, style.shadow
         red, green, blue = style.tint[0], style.tint[1], style.tint[2]
         dw, du, dv = planes[0, 0], planes[1, 0], planes[2, 0]
-        for y in range(int(np.ceil(top)), int(np.floor(bottom)) + 1):
+        for y in range(uint32(np.ceil(top)), uint32(max(bottom + 1, 0))):
             left, right = 0.0, width - 1.0
             for i in range(3):  # the span in which all three weights are positive
                 slope, rest = edges[i, 0], edges[i, 1] * y + edges[i, 2]
@@ -57,49 +63,54 @@ def rasterise(corners, styles, texels, sky, colour, nearness, owners, faces, out
                     right = -1.0
             if left > right:
                 continue
-            w0, u0 = planes[0, 1] * y + planes[0, 2], planes[1, 1] * y + planes[1, 2]
-            v0, mirror = planes[2, 1] * y + planes[2, 2], sky[(style.shift - y) % len(sky)]
-            for x in range(np.uint64(np.ceil(left)), np.uint64(right + 1)):
-                near = w0 + dw * x
-                hidden = near <= nearness[y, x] * 1.0001
+            first, last, level = uint32(np.ceil(left)), uint32(right + 1), float32(y)
+            w0, u0 = planes[0, 1] * level + planes[0, 2], planes[1, 1] * level + planes[1, 2]
+            v0 = planes[2, 1] * level + planes[2, 2]
+            for x in range(first, last):  # free of branches, so that it is vectorised
+                near = nears[x] = w0 + dw * float32(x)
+                u, v = (u0 + du * float32(x)) / near, (v0 + dv * float32(x)) / near
+                found[x] = start + _wrap(v, rows) * columns + _wrap(u, columns)
+            for x in range(first, last):
+                hidden = nears[x] <= nearness[y, x] * float32(1.0001)
                 if hidden and not owner:
                     continue
-                texel = start
-                if columns > 1:
-                    u, v = (u0 + du * x) / near, (v0 + dv * x) / near
-                    row = min(int((v - np.floor(v)) * rows), rows - 1)
-                    texel += row * columns + min(int((u - np.floor(u)) * columns), columns - 1)
-                r, g, b, matt = _channels(texels[np.uint64(texel)])
-                if not matt:
+                texel = texels[found[x]]
+                gloss = 255 - (texel >> 24)
+                if gloss == 255:
                     continue
                 if owner:
-                    outlines[y, x] |= bit
+                    outlines[y, x] |= 1 << owner
                 if hidden:
                     continue
-                if shadow:  # tints what is already there
-                    r, g, b, _ = _channels(colour[y, x])
-                r, g, b = r * red, g * green, b * blue
-                if matt < 255 and not shadow:
-                    gloss = np.float32(1 - matt / 255)
-                    sky_r, sky_g, sky_b, _ = _channels(mirror[(x + style.shift) & 511])
-                    r, g, b = r + gloss * sky_r, g + gloss * sky_g, b + gloss * sky_b
-                colour[y, x] = min(int(r), 255) | min(int(g), 255) << 8 | min(int(b), 255) << 16
-                nearness[y, x], owners[y, x], faces[y, x] = near, owner, face
+                if shadow:
+                    texel, gloss = colour[y, x], 0
+                r, g, b = (
+                    (texel & 255) * red,
+                    (texel >> 8 & 255) * green,
+                    (texel >> 16 & 255) * blue,
+                )
+                if gloss:
+                    seen = sky[(shift - y) % SKY_SIZE, (shift + x // 2) % SKY_SIZE]
+                    r, g = r + (seen & 255) * gloss, g + (seen >> 8 & 255) * gloss
+                    b += (seen >> 16 & 255) * gloss
+                colour[y, x] = min(r >> 8, 255) | min(g >> 8, 255) << 8 | min(b >> 8, 255) << 16
+                nearness[y, x], owners[y, x], faces[y, x] = nears[x], owner, face
 
 
 @numba.njit(cache=True, nogil=True)
-def _channels(rgba):
-    single = np.float32
-    return single(rgba & 255), single(rgba >> 8 & 255), single(rgba >> 16 & 255), rgba >> 24
+def _wrap(position: float, size: int) -> uint32:
+    """The texel at a position in a texture that repeats from 0 to 1."""
+    texel = (position - np.floor(position)) * float32(size)
+    return uint32(min(uint32(np.int32(texel)), uint32(size - 1)))
 
 
 @numba.njit(cache=True, nogil=True)
-def develop(colour, grain, image):
+def develop(colour: ndarray, grain: ndarray, image: ndarray) -> None:
     """Average each 2 x 2 block of ``colour`` into one RGB pixel of ``image``, and add grain."""
     for y in range(image.shape[0]):
         upper, lower = colour[2 * y], colour[2 * y + 1]
-        for x in range(image.shape[1]):
+        for x in range(len(upper) // 2):
             for c in range(3):
                 total = (upper[2 * x] >> 8 * c & 255) + (upper[2 * x + 1] >> 8 * c & 255)
                 total += (lower[2 * x] >> 8 * c & 255) + (lower[2 * x + 1] >> 8 * c & 255)
-                image[y, x, c] = min(max(total // 4 + grain[y, x], 0), 255)
+                image[y, 3 * x + c] = min(max(total // 4 + grain[y, x], 0), 255)

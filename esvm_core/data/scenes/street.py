@@ -1,5 +1,6 @@
 """Lay out a street. The camera is above (0, 0) and looks along y; x is to its right."""
 
+import cmath
 import math
 from dataclasses import dataclass
 from random import Random
@@ -13,13 +14,23 @@ from esvm_core.data.scenes.vehicles import bus, car
 HEIGHT, WIDTH = 240, 320
 #: Each maker's usual length and width in metres, and range of lengths in pixels.
 VEHICLES = {
-    bus: (10, 2.5, (120, 235)),
+    bus: (10, 2.5, (130, 225)),
     car: (4.2, 1.7, (90, 165)),
-    bicycle: (1.75, 0.6, (80, 120)),
-    motorbike: (2.0, 0.7, (85, 130)),
+    bicycle: (1.75, 0.9, (85, 125)),
+    motorbike: (2.0, 1.0, (85, 130)),
 }
-CLUTTER = [props.kiosk, props.fence, props.sign, props.skip] * 2
-CLUTTER += [props.lamp, props.billboard, props.bush, props.tree, pedestrian]
+#: Each maker's frequency, length and width in metres, and range of distances.
+CLUTTER = {
+    props.kiosk: (4, 7, 2.6, (17, 30)),
+    props.fence: (5, 3, 0.5, (7, 15)),
+    props.sign: (3, 0, 0.8, (7, 18)),
+    props.skip: (1, 3, 1.4, (12, 20)),
+    props.lamp: (2, 0, 0.8, (8, 20)),
+    props.billboard: (2, 2, 0.8, (13, 25)),
+    props.bush: (3, 0, 0.8, (7, 18)),
+    props.tree: (3, 0, 1.0, (15, 28)),
+    pedestrian: (2, 0, 0.8, (8, 15)),
+}
 
 
 @dataclass(frozen=True)
@@ -47,22 +58,23 @@ def _put(model: Model, x: float, y: float, heading: float, length: float = 0) ->
 def street(rng: Random, photos: Photographs) -> Scene:
     """Up to three vehicles on a road, with buildings, trees and clutter round them."""
     u = rng.uniform
-    focal, eye = u(340, 460), u(1.6, 2.8)
+    focal, eye = u(340, 460), u(1.6, 2.7)
     horizon = 190 - 36 * eye + u(-8, 8)
     road = math.radians(rng.choice([-1, 1]) * u(15, 95) - 90)
     along, across = (math.cos(road), math.sin(road)), (-math.sin(road), math.cos(road))
     models: list[Model] = []
-    taken: list[tuple[float, float, float]] = []  # discs of ground: x, y, radius
+    taken: list[tuple[complex, float]] = []  # discs of ground: centre and radius
 
     def claim(x: float, y: float, heading: float, length: float, width: float) -> bool:
-        steps = [length * (i / 4 - 0.5) * 0.8 for i in range(5)]
-        discs = [(x + s * math.cos(heading), y + s * math.sin(heading), width * 0.7) for s in steps]
-        free = all(math.hypot(a - p, b - q) > r + s for a, b, r in discs for p, q, s in taken)
+        steps = (-0.4, -0.2, 0, 0.2, 0.4) if length > 2 else (0,)
+        discs = [(complex(x, y) + cmath.rect(s * length, heading), 0.7 * width) for s in steps]
+        free = not any(abs(a - b) < r + s for a, r in discs for b, s in taken)
         taken.extend(discs * free)
         return free
 
-    offsets, columns = [], [-1000.0]  # of the vehicles: across the road, and in the picture
-    for make in rng.choices(list(VEHICLES), k=rng.choices(range(4), (8, 54, 31, 7))[0]):
+    offsets: list[float] = []  # of the vehicles, across the road
+    places: list[tuple[float, float]] = []  # of the vehicles: column in the picture, and distance
+    for make in rng.choices(list(VEHICLES), k=rng.choices(range(4), (6, 54, 33, 7))[0]):
         length, width, pixels = VEHICLES[make]
         for _ in range(12):
             heading = road + (u(-0.2, 0.2) if make is bus else rng.gauss(0, 0.35))
@@ -73,10 +85,11 @@ def street(rng: Random, photos: Photographs) -> Scene:
             y = max(y, focal * eye / (HEIGHT - horizon - 4) + length / 3 * abs(math.sin(heading)))
             column = u(-1, 1) * (WIDTH / 2 - 0.45 * focal * extent / y)
             x = column * y / focal
-            if min(abs(column - c) for c in columns) > 60 and claim(x, y, heading, length, width):
+            apart = all(abs(column - other) > 70 for other, _ in places)
+            if apart and claim(x, y, heading, length, width):
                 models.append(_put(make(rng, photos), x, y, heading, 0.9 * length - 0.3))
                 offsets.append(x * across[0] + y * across[1])
-                columns.append(column)
+                places.append((column, y))
                 break
     offsets = offsets or [u(10, 18) * across[1]]
     kerbs = min(offsets) - u(2, 4), max(offsets) + u(2, 4)
@@ -87,22 +100,21 @@ def street(rng: Random, photos: Photographs) -> Scene:
     def in_view(x: float, y: float, margin: float) -> bool:
         return y > 0 and abs(x) - margin < y * WIDTH / 2 / focal
 
-    for make in rng.choices(CLUTTER, k=rng.randint(5, 9)):
-        large = make in (props.kiosk, props.tree, props.billboard)
+    frequencies = [row[0] for row in CLUTTER.values()]
+    for prop in rng.choices(list(CLUTTER), frequencies, k=rng.randint(5, 9)):
+        _, length, width, distances = CLUTTER[prop]
+        heading = road if length or prop is pedestrian else u(-0.5, 0.5)
+        jaywalks = prop in (pedestrian, props.fence, props.sign) and rng.random() < 0.4
+        may_hide = rng.random() < (0.1 if distances[0] > 10 else 0.6)
         for _ in range(8):
-            y = u(15, 28) if large else u(7.5, 18)
+            y = u(*distances)
             x = u(-1, 1) * y * WIDTH / 2 / focal
-            on_road = kerbs[0] < x * across[0] + y * across[1] < kerbs[1]
-            length, width = {
-                props.kiosk: (7, 2.6),
-                props.skip: (3, 1.4),
-                props.fence: (3, 0.5),
-            }.get(make, (0, 0.8))
-            heading = road if length or make is pedestrian else u(-0.5, 0.5)
-            if (not on_road or rng.random() < 0.1 * (not large)) and claim(
-                x, y, heading, length, width
-            ):
-                models.append(_put(make(rng, photos), x, y, heading, length))
+            on_road = kerbs[0] - width / 2 < x * across[0] + y * across[1] < kerbs[1] + width / 2
+            reach = 70 + focal * length / 2 / y
+            hides = any(y < far and abs(focal * x / y - column) < reach for column, far in places)
+            allowed = (jaywalks or not on_road) and (may_hide or not hides)
+            if allowed and claim(x, y, heading, length, width):
+                models.append(_put(prop(rng, photos), x, y, heading, length))
                 break
 
     built_up = rng.choice([0.15, 0.6, 0.9])
@@ -123,7 +135,7 @@ def street(rng: Random, photos: Photographs) -> Scene:
     grey = (rng.randint(170, 255),) * 3
     line = Panel(u(4, 7), 1, props.HOLE, 4)
     line.patch(0, 0, rng.choice([2, 2, 7]), 1, (225, 222, 205))
-    strips = [
+    strips: list[tuple] = [
         (sum(kerbs) / 2, 0.14, line, grey),
         (kerbs[0], kerbs[1] - kerbs[0], photos.asphalt, grey),
     ]
@@ -134,11 +146,11 @@ def street(rng: Random, photos: Photographs) -> Scene:
     for layer, (offset, width, panel, colour) in enumerate(strips, 1):
         ground.card((-150, offset, -0.004 * layer), (300, 0, 0), (0, width, 0), panel, colour)
 
-    dusk, strength, bearing, rise = rng.random() < 0.15, u(0.2, 0.65), u(-3.6, 0.5), u(0.6, 1.2)
+    dusk, strength, bearing, rise = rng.random() < 0.12, u(0.25, 0.65), u(-3.6, 0.5), u(0.6, 1.2)
     sun = (math.cos(bearing) * math.cos(rise), math.sin(bearing) * math.cos(rise), math.sin(rise))
-    sky = 0.9 - 0.5 * strength
+    sky = 0.98 - 0.5 * strength
     sunlight, skylight = (strength, 0.95 * strength, 0.82 * strength), (0.96 * sky, sky, 1.06 * sky)
     if dusk:
-        sunlight, skylight = (0.45, 0.3, 0.14), (0.48, 0.51, 0.64)
-    backdrop = photos.dusk if dusk else photos.day
+        sunlight, skylight = (0.45, 0.3, 0.14), (0.56, 0.58, 0.7)
+    backdrop = photos.dusk if dusk else rng.choice(photos.days)
     return Scene([*models, ground], backdrop, focal, horizon, eye, sun, sunlight, skylight)

@@ -3,22 +3,33 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import distribution
 from random import Random
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 Colour = tuple[int, ...]  # red, green, blue and, optionally, how matt (255) or glossy (less)
 WHITE, BLACK, STEEL, GLASS = (255, 255, 255), (26, 26, 28), (165, 168, 172), (16, 24, 32, 185)
 PAINTS = [(200, 32, 36), (240, 188, 30), (28, 84, 170), (30, 128, 84), (236, 234, 226)]
 PAINTS += [(232, 112, 28), (96, 168, 208), (120, 28, 48), (176, 180, 186), (48, 56, 72)]
+#: Both sides of a model show the same panel, one mirrored, so these use symmetric letters only.
+WORDS = ["AUTO", "MAXI", "AVIA", "TOMATO", "VIVA", "MIAMI", "OTTAWA", "TAHITI", "VITA", "HAWAII"]
 
 
 def paint(rng: Random, matt: int = 255) -> Colour:
     """A colour that a vehicle, a coat or a shop might have."""
-    return (*(channel + rng.randrange(-15, 15) for channel in rng.choice(PAINTS)), matt)
+    return (*(channel + int(30 * rng.random()) - 15 for channel in rng.choice(PAINTS)), matt)
+
+
+@cache
+def _stencil(text: str, height: int) -> Image.Image:
+    """Text, upside down like a panel. Pillow's bitmap font is the same on every machine."""
+    stencil = Image.new("L", (6 * len(text) + 2, 12))
+    ImageDraw.Draw(stencil).text((1, 0), text, 255, ImageFont.load_default_imagefont())
+    stencil = ImageOps.flip(stencil.crop(stencil.getbbox()))
+    return stencil.resize((round(height * 0.9 * len(text)), height), Image.Resampling.BILINEAR)
 
 
 class Panel:
@@ -33,6 +44,11 @@ class Panel:
         self.width, self.height, self.scale = width, height, scale
         self.draw = ImageDraw.Draw(self.image)
 
+    @cached_property
+    def texels(self) -> np.ndarray:
+        """The finished panel, packed as RGBA."""
+        return np.frombuffer(self.image.tobytes(), "<u4")
+
     def patch(self, x: float, z: float, width: float, height: float, colour: Colour) -> None:
         s = self.scale
         self.draw.rectangle((x * s, z * s, (x + width) * s, (z + height) * s), colour)
@@ -43,14 +59,9 @@ class Panel:
     def polygon(self, points: list[tuple[float, float]], colour: Colour) -> None:
         self.draw.polygon([(x * self.scale, z * self.scale) for x, z in points], colour)
 
-    def lettering(self, rng: Random, x: float, z: float, n: int, size: float, ink: Colour) -> None:
-        """Strokes that pass for ``n`` letters from across the street."""
-        for i in range(n):
-            grid = [(x + (i + rng.randrange(2) / 2) * size * 0.8, z + rng.randrange(3) * size / 2)]
-            grid = [(x + i * size * 0.8, z), (x + i * size * 0.8, z + size), *grid]
-            grid.append((x + (i + 0.6) * size * 0.8, z + rng.randrange(3) * size / 2))
-            points = [(a * self.scale, b * self.scale) for a, b in grid]
-            self.draw.line(points, ink, max(1, round(size * self.scale / 5)))
+    def write(self, text: str, x: float, z: float, size: float, ink: Colour) -> None:
+        at = (round(x * self.scale), round(z * self.scale))
+        self.draw.bitmap(at, _stencil(text, round(size * self.scale)), ink)
 
     def poster(self, photo: Image.Image, x: float, z: float, width: float, height: float) -> None:
         size = (round(width * self.scale), round(height * self.scale))
@@ -62,7 +73,7 @@ class Panel:
 class Photographs:
     """The photographic material of one side of the split between training and test."""
 
-    day: Panel
+    days: list[Panel]
     dusk: Panel
     posters: list[Image.Image]
     grass: Panel
@@ -111,14 +122,16 @@ def photographs(test: bool) -> Photographs:
 
     day = _open("china.jpg").crop((375, 0, 640, 340) if test else (0, 0, 375, 340))
     dusk = _open("rocket.jpg").crop((0, 60, 280, 400) if test else (280, 60, 640, 400))
+    clouds = half("ihc.png", (70, 130, 215), WHITE).filter(ImageFilter.GaussianBlur(2))
+    clouds = clouds.resize((640, 128))
     posters = ("chelsea.png", "flower.jpg") if test else ("coffee.png", "astronaut.png")
     leaves, rng = half("gravel.png", (0, 0, 0), WHITE), Random(test)
     return Photographs(
-        _panorama(day, (130, 185, 250)),
+        [_panorama(day, (130, 185, 250)), _panorama(clouds, (190, 215, 250))],
         _panorama(dusk.point(lambda v: 255 * (v / 255) ** 0.65), WHITE),
         [_open(name).reduce(4) for name in posters],
         Panel(8, 4, half("grass.png", (48, 76, 28), (150, 176, 88))),
-        Panel(5, 2.5, half("gravel.png", (96, 96, 100), (146, 145, 144))),
+        Panel(5, 2.5, half("gravel.png", (108, 108, 112), (158, 157, 156))),
         Panel(5, 2.5, half("brick.png", (205, 196, 182), (110, 104, 98))),
         [_crown(leaves.crop((x, 0, x + 128, 128)), rng) for x in range(0, 128, 24)],
     )

@@ -4,7 +4,7 @@ import math
 from random import Random
 
 from esvm_core.data.scenes.models import CUBE, TREAD, Model, Point
-from esvm_core.data.scenes.textures import BLACK, GLASS, STEEL, Panel, Photographs, paint
+from esvm_core.data.scenes.textures import BLACK, GLASS, STEEL, WORDS, Panel, Photographs, paint
 
 LAMP, TAIL_LAMP, AMBER = (255, 252, 230), (205, 24, 20), (255, 176, 30)
 
@@ -65,14 +65,14 @@ def bus(rng: Random, photos: Photographs) -> Model:
     if rng.random() < 0.45:
         side.poster(rng.choice(photos.posters), u(2.8, 3.5), 0.5, u(1.5, 3), rng.choice([0.7, 1.7]))
     else:
-        side.lettering(rng, u(2.8, 4), sill - 0.6, rng.randint(4, 9), u(0.25, 0.4), paint(rng))
+        side.write(rng.choice(WORDS), u(2.8, 4), sill - 0.6, u(0.3, 0.45), paint(rng))
     for x in [nose - 1.5, nose / 2 - 0.5][: rng.randrange(3)]:  # doors
         side.patch(x, 0.42, 1.1, sill + pane - 0.42, BLACK)
         for leaf in (0.06, 0.6):
             side.patch(x + leaf, 0.6, 0.43, sill + pane - 0.7, GLASS)
     front.patch(half - 0.03, sill - 0.1, 0.06, pane + 0.1, rng.choice([GLASS, body, BLACK]))
     front.patch(0.45, sill + pane + 0.08, 2 * half - 0.9, 0.28, BLACK)
-    front.lettering(rng, 0.6, sill + pane + 0.13, 8, 0.18, AMBER)
+    front.write(rng.choice(WORDS), 0.65, sill + pane + 0.13, 0.2, AMBER)
     grille, lamp = u(0.3, 0.65), u(0.6, 0.85)
     for i in range(rng.randrange(5)):
         front.patch(half - grille, 0.65 + 0.11 * i, 2 * grille, 0.04, BLACK)
@@ -84,7 +84,7 @@ def bus(rng: Random, photos: Photographs) -> Model:
     axles = [u(1.9, 2.5), length - (u(0.9, 1.2) if kind == "school" else u(2.1, 2.5))]
     _add_axles(model, side, wheel_panel(rng, 0.6, (90, 90, 94), 0.1), axles, half, u(0.46, 0.54))
     rake, dome = u(0.05, 0.6), u(0.1, 0.3)
-    rings = [(0.3, 0, length, half), (1.2, 0, length, half), (1.4, 0, nose, half)]
+    rings = [(0.3, 0.0, length, half), (1.2, 0, length, half), (1.4, 0, nose, half)]
     rings += [(height - dome, 0.05, nose - rake, half - 0.04)]
     rings += [(height - 0.02, 0.05 + dome, nose - rake - dome, half - dome)]
     model.shell(rings, u(0.15, 0.4), side, front, back, body)
