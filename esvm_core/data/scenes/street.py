@@ -60,7 +60,7 @@ def street(rng: Random, photos: Photographs) -> Scene:
     u = rng.uniform
     focal, eye = u(340, 460), u(1.6, 2.7)
     horizon = 190 - 36 * eye + u(-8, 8)
-    road = math.radians(rng.choice([-1, 1]) * u(15, 95) - 90)
+    road = math.radians(rng.choice([-1, 1]) * u(5, 85) - 90)
     along, across = (math.cos(road), math.sin(road)), (-math.sin(road), math.cos(road))
     models: list[Model] = []
     taken: list[tuple[complex, float]] = []  # discs of ground: centre and radius

@@ -3,7 +3,7 @@
 import math
 from random import Random
 
-from esvm_core.data.scenes.models import CUBE, TREAD, Model, Point
+from esvm_core.data.scenes.models import CUBE, TOP, TREAD, Model, Point
 from esvm_core.data.scenes.textures import BLACK, GLASS, STEEL, WORDS, Panel, Photographs, paint
 
 LAMP, TAIL_LAMP, AMBER = (255, 252, 230), (205, 24, 20), (255, 176, 30)
@@ -80,7 +80,6 @@ def bus(rng: Random, photos: Photographs) -> Model:
         front.spot(y, lamp, 0.16, BLACK)
         front.spot(y, lamp, 0.12, LAMP)
         back.patch(y - 0.1, lamp, 0.2, 0.45, TAIL_LAMP)
-        model.solid(CUBE, (nose, (y - half) * 1.55, sill + 0.6), (0.05, 0.09, 0.2), BLACK)
     axles = [u(1.9, 2.5), length - (u(0.9, 1.2) if kind == "school" else u(2.1, 2.5))]
     _add_axles(model, side, wheel_panel(rng, 0.6, (90, 90, 94), 0.1), axles, half, u(0.46, 0.54))
     rake, dome = u(0.05, 0.6), u(0.1, 0.3)
@@ -88,8 +87,13 @@ def bus(rng: Random, photos: Photographs) -> Model:
     rings += [(height - dome, 0.05, nose - rake, half - 0.04)]
     rings += [(height - 0.02, 0.05 + dome, nose - rake - dome, half - dome)]
     model.shell(rings, u(0.15, 0.4), side, front, back, body)
+    for y in (half, -half):  # mirrors
+        at = (nose - rake / 2 - 0.15, 1.12 * y, sill + 0.6)
+        model.solid(CUBE, at, (0.05, 0.08, 0.2), BLACK)
+        model.rods(0.025, BLACK, at, (at[0] - 0.2, 0.9 * y, sill + 0.9))
     if kind == "city":  # air conditioning
-        model.solid(CUBE, (u(2, 6), 0, height + 0.08), (u(0.6, 1.4), 0.7, 0.12), (220, 220, 220))
+        box = (u(0.6, 1.4), 0, 0, 0, 0.7, 0, 0, 0, 0.12, u(2, 6), 0, height + 0.08)
+        model.add(CUBE, box, (220, 220, 220), face=TOP)
     return model
 
 
