@@ -1,0 +1,5 @@
+"""The compiled inner loops: the only part of the library that knows about vector instructions.
+
+``vector`` gives Numba a vector type; every other module here is a loop written with it. Kernels
+trust their arguments. The classes that call them, outside this folder, build and check those.
+"""

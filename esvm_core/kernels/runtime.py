@@ -1,0 +1,57 @@
+"""How kernels are compiled, and the memory that they like."""
+
+import sys
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.core.registry import cpu_target
+
+FRAME = 12  # cells on the side of a window; templates of every shape sit in this one frame
+
+#: Compile on first use, keep the machine code on disk, and let other threads run meanwhile.
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+
+#: A piece of a kernel, always merged into its caller so that vectors stay in registers.
+inline = numba.njit(forceinline=True, error_model="numpy")
+
+#: What the CPU that Numba compiles for can do, such as "avx2". NUMBA_CPU_FEATURES overrides it.
+CPU_FEATURES = {
+    name[1:]
+    for name in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+    if name.startswith("+")
+}
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """Zeros that start on a 64-byte cache line: a vector that straddles two costs two loads."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+@kernel
+def scratch(size: int) -> np.ndarray:
+    """Uninitialised float32 memory for use inside a kernel, aligned like ``aligned_zeros``."""
+    memory = np.empty(size + 16, np.float32)
+    start = -np.int64(memory.ctypes.data) % 64 // 4
+    return memory[start : start + size]
+
+
+class _CompilationNotice(event.Listener):
+    said = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.said:
+            self.said = True
+            print("Compiling the kernels for this CPU. This happens once.", file=sys.stderr)
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def announce_compilation() -> None:
+    """Say so on standard error if a kernel has to be compiled because it is not in the cache."""
+    event.register("numba:compile", _CompilationNotice())
