@@ -1,0 +1,98 @@
+"""A wide, shallow taxonomy, searched with a beam instead of greedily.
+
+A binary tree asks two questions of a vector register that could answer sixteen or thirty-two, and
+one wrong turn loses the window. Here templates form families of 16, each summed up by one node, and
+in a large ensemble the families form clans of 16 in the same way. The top nodes are scored on every
+window. Every (window, node) pair that stands out from ordinary background goes on to that node's 16
+children, which fill one vector of the exact kernel.
+"""
+
+import numpy as np
+
+from esvm_core.arrays import Arrays, checked
+from esvm_core.errors import InputError
+from esvm_core.features import Canvas
+from esvm_core.kernels.exact import BLOCK
+from esvm_core.search.banks import ExactBank, FourierBank, in_rows, union_of
+from esvm_core.search.hits import Hits, Shortlists
+from esvm_core.templates import Templates
+
+MOST_TOP_NODES = 128  # with more families than this, scan clans instead
+CONTRAST = 0.3  # the part of the ensemble's mean taken from each node, to sharpen what is its own
+#: For each node we record the scores that these shares of background windows exceed.
+SHARES = np.geomspace(1e-4, 1, 17)
+_CLAN_WIDENING = 16  # a clan's node is a blurrier guide, so it lets this many times more through
+_BUSY_IMAGE = 3  # an image full of objects may send a node this many times its usual share
+
+
+def default_share(templates: int) -> float:
+    """The share of (window, family) pairs scored exactly: the cost grows as √templates."""
+    return min(0.3 / np.sqrt(templates), 1.0)
+
+
+def node_templates(ordered: Templates, spreads: np.ndarray) -> list[Templates]:
+    """The nodes above templates that are listed family by family: families, then clans if needed.
+
+    A node is the mean of its templates, each in units of its ``spreads`` over background windows.
+    """
+    scaled = ordered.weights.reshape(len(ordered), -1) / spreads[:, None]
+    common, levels = CONTRAST * scaled.mean(axis=0), []
+    for size in (BLOCK, BLOCK * BLOCK)[: 1 + (len(ordered) > BLOCK * MOST_TOP_NODES)]:
+        groups = [slice(first, first + size) for first in range(0, len(ordered), size)]
+        means = np.array([scaled[group].mean(axis=0) - common for group in groups])
+        weights = means.reshape(len(groups), *ordered.weights.shape[1:])
+        extents = np.tile(union_of(ordered.extents[None]), (len(groups), 1))
+        levels.append(Templates(weights, np.zeros(len(groups), np.float32), extents, extents * 1.0))
+    return levels
+
+
+class Beam:
+    """The search. ``index`` holds what ``indexing.learn_beam`` found."""
+
+    def __init__(self, templates: Templates, index: Arrays) -> None:
+        self.count = len(templates)
+        order = checked(index, "beam-order", np.int64, (self.count,))
+        if not np.array_equal(np.sort(order), np.arange(self.count)):
+            raise InputError("'beam-order' does not list every template once")
+        spreads = checked(index, "beam-spreads", np.float32, (self.count,), 1e-9, 1e9)
+        self.nodes = node_templates(templates[order], spreads[order])
+        sizes = [len(level) for level in self.nodes]
+        levels = checked(index, "beam-levels", np.float32, (sum(sizes), len(SHARES)), -1e9, 1e9)
+        self.background = np.split(levels, np.cumsum(sizes)[:-1])
+        self.top = FourierBank(self.nodes[-1])
+        self.leaves = ExactBank(templates, in_rows(order, BLOCK))
+        self.families = None
+        if len(self.nodes) > 1:
+            self.families = ExactBank(self.nodes[0], in_rows(np.arange(sizes[0]), BLOCK))
+
+    def _beam(self, level: int, share: float, canvas: Canvas) -> Shortlists:
+        """Empty lists for one level's nodes, open to scores that only ``share`` of background beats."""
+        scores, windows = self.background[level], len(canvas.windows)
+        if share >= 1:
+            return Shortlists(len(scores), windows + 1, -np.inf)
+        place = np.interp(np.log(max(share, SHARES[0])), np.log(SHARES), np.arange(len(SHARES)))
+        below, part = int(place), place % 1
+        floors = (1 - part) * scores[:, below] + part * scores[:, below + 1]
+        return Shortlists(
+            len(scores), min(int(_BUSY_IMAGE * share * windows), windows) + 32, floors
+        )
+
+    def pairs(self, canvas: Canvas, rescore: float | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The windows and families that are worth scoring exactly."""
+        share = default_share(self.count) if rescore is None else rescore
+        families = self._beam(0, share, canvas)
+        if self.families is None:
+            self.top.scan(canvas, families)
+        else:
+            clans = self._beam(1, _CLAN_WIDENING * share, canvas)
+            self.top.scan(canvas, clans)
+            nodes, windows, _ = clans.entries()
+            self.families.score_pairs(canvas, windows, nodes, families)
+        nodes, windows, _ = families.entries()
+        return windows, nodes
+
+    def hits(self, canvas: Canvas, keep: int = 10, rescore: float | None = None) -> Hits:
+        """Each template's ``keep`` best windows among the share ``rescore`` that its family sees."""
+        best = Shortlists(self.count, keep)
+        self.leaves.score_pairs(canvas, *self.pairs(canvas, rescore), best)
+        return best.hits(canvas)
