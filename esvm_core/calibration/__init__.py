@@ -1,0 +1,1 @@
+"""From the hits of many templates to one score and one box for each object."""
