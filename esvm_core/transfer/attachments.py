@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike
 
 from esvm_core.errors import InputError
 
-_SIDE = re.compile(r"(?<![A-Za-z])(left|right|Left|Right|LEFT|RIGHT)(?![a-z])")
+_SIDE = re.compile(
+    r"(?<![A-Za-z])(left|right)(?![a-z])|(Left|Right)(?![a-z])|(?<![A-Z])(LEFT|RIGHT)(?![A-Z])"
+)
 _OPPOSITE = {
     case(side): case(other)
     for side, other in [("left", "right"), ("right", "left")]
@@ -20,7 +22,7 @@ _OPPOSITE = {
 
 
 def swap_sides(text: str) -> str:
-    """Exchange the words left and right: ``left_eye`` changes, ``upright`` does not."""
+    """Exchange the words left and right: ``left_eye`` and ``topLeft`` change, ``upright`` not."""
     return _SIDE.sub(lambda word: _OPPOSITE[word[0]], text)
 
 
@@ -68,7 +70,10 @@ class Mask(Attachment):
     pixels: np.ndarray
 
     def __post_init__(self) -> None:
-        _set(self, pixels=_picture(self.pixels, "a mask").astype(bool, copy=False))
+        pixels = _picture(self.pixels, "a mask")
+        if pixels.dtype != bool and len(np.unique(pixels[pixels != 0])) > 1:
+            raise InputError("a mask holds 0 and one other value; threshold it, or use a LabelMap")
+        _set(self, pixels=pixels.astype(bool, copy=False))
 
     def carried(self, alignment: Alignment) -> Self:
         return replace(self, pixels=self.pixels[:, ::-1]) if alignment.mirrored else self
@@ -254,7 +259,7 @@ def _indices(array: np.ndarray, count: int, what: str) -> np.ndarray:
 
 
 def _names(names: tuple[str, ...], what: str) -> tuple[str, ...]:
-    texts = not isinstance(names, str) and all(isinstance(name, str) for name in names)
+    texts = np.ndim(names) == 1 and all(isinstance(name, str) for name in names)
     if not texts or len(set(names)) < len(names):
         raise InputError(f"the names of {what} must be a sequence of distinct strings")
     return tuple(map(str, names))
