@@ -1,0 +1,79 @@
+"""From saved detections to the tables in book/results/. Rows of other tasks are left as they are."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from data_scripts.reproduce.plan import Task
+from data_scripts.reproduce.work import Work
+from esvm_core.files import atomic_write
+from esvm_core.metrics import Evaluation, score_detections
+
+RECALLS = np.arange(0, 101, 2) / 100
+DRAWS = 200  # of the bootstrap; all rows use the same ones, so they can be averaged or subtracted
+
+
+def _merge(path: Path, rows: Sequence[dict], keys: list[str]) -> None:
+    table = pd.DataFrame(rows)
+    if path.exists():
+        table = pd.concat([pd.read_csv(path, dtype={"commit": str, "settings": str}), table])
+    table = table.drop_duplicates(keys, keep="last").sort_values(keys)
+    with atomic_write(path) as file:
+        table.to_csv(file, index=False, float_format="%.4g", lineterminator="\n")
+
+
+def _evaluate(work: Work, task: Task, chunks: Sequence[dict], protocol: str) -> Evaluation:
+    ends = np.concatenate([chunk[f"{protocol}-counts"] for chunk in chunks]).cumsum()
+    found = np.split(np.concatenate([chunk[protocol] for chunk in chunks]), ends[:-1])
+    return score_detections(
+        work.test, task.label, [f[:, :4] for f in found], [f[:, 4] for f in found]
+    )
+
+
+def _runs(work: Work, task: Task, chunks: Sequence[dict]) -> list[dict]:
+    records = [json.loads(str(chunk["record"])) for chunk in chunks]
+    searching = records[-1] | {"cpu_seconds": sum(record["cpu_seconds"] for record in records)}
+    stages = [
+        ("train", task.learner, work.templates(task), None),
+        ("calibrate", task.method, work.model(task), None),
+        ("search", task.method, work.model(task), searching),
+    ]
+    return [
+        {"stage": stage, "method": method, "label": task.label, "settings": path.suffixes[-2][1:]}
+        | (record or json.loads(path.with_suffix(".json").read_text()))
+        for stage, method, path, record in stages
+    ]
+
+
+def report(work: Work, task: Task, results: Path) -> list[dict]:
+    """Record one finished task, and return its rows of voc2007.csv."""
+    chunks = [dict(np.load(work.detections(task) / f"{first}.npz")) for first in work.chunks]
+    rows, curves, draws = [], [], []
+    for protocol in task.protocols:
+        name = {"method": task.method, "protocol": protocol, "label": task.label}
+        found = _evaluate(work, task, chunks, protocol)
+        rows.append(
+            name | {"ap": found.ap, "ap_11pt": found.ap_11pt, "test_images": len(work.test)}
+        )
+        best = {f"{r:.2f}": found.precision[found.recall >= r].max(initial=0) for r in RECALLS}
+        curves.append(name | best)
+        for measure in ("ap", "ap_11pt"):
+            drawn = found.resample(measure, DRAWS).round(4)
+            draws.append(
+                name | {"measure": measure} | {str(i): value for i, value in enumerate(drawn)}
+            )
+    results.mkdir(parents=True, exist_ok=True)
+    keys = ["method", "protocol", "label"]
+    _merge(results / "voc2007-curves.csv", curves, keys)
+    _merge(results / "voc2007-bootstrap.csv", draws, [*keys, "measure"])
+    _merge(results / "voc2007-runs.csv", _runs(work, task, chunks), ["stage", "method", "label"])
+    settings = [
+        {"method": task.method, "name": name, "value": json.dumps(value)}
+        for name, value in work.settings(task).items()
+    ]
+    _merge(results / "voc2007-settings.csv", settings, ["method", "name"])
+    _merge(results / "voc2007.csv", rows, keys)
+    return rows
