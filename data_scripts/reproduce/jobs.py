@@ -13,6 +13,7 @@ import esvm_core as esvm
 from data_scripts.reproduce.plan import Task
 from data_scripts.reproduce.work import IMAGES_PER_CHUNK, Work, provenance, save_model, stopwatch
 from esvm_core import threads
+from esvm_core.calibration.pooling import Calibration
 from esvm_core.data.dataset import Sample
 from esvm_core.ensemble import Ensemble
 from esvm_core.files import atomic_write
@@ -27,6 +28,7 @@ def train(work: Work, tasks: Sequence[Task]) -> None:
     for task in tasks:
         with stopwatch() as record:
             detector = next(detectors)
+        detector.ensembles[0].calibrations["exhaustive"] = Calibration()  # a model needs one
         save_model(detector, work.templates(task), record | {"exemplars": len(detector.exemplars)})
 
 

@@ -161,4 +161,6 @@ def train(
         A function from ``esvm_core.learning.baselines``, to learn something other than SVMs.
     """
     labels = [label] if isinstance(label, str) else label
+    if not methods:
+        raise InputError("name at least one search method to prepare")
     return combine(list(train_each(data, labels, methods, seed, progress, upsample, trainer)))
