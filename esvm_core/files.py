@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 import secrets
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+from urllib.parse import quote
 
 from esvm_core.errors import InputError
 
@@ -28,13 +30,30 @@ def blame(culprit: FilePath, *errors: type[Exception]) -> Iterator[None]:
         raise InputError(" ".join(f"{culprit}: {cause}".splitlines())) from error
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
-    """The contents of a regular file of at most ``limit`` bytes."""
+def check_file(path: Path, limit: int) -> None:
+    """Refuse anything but a regular file of at most ``limit`` bytes."""
     if (size := path.stat().st_size) > limit:
         raise InputError(f"{size:,} bytes is over the limit of {limit:,}")
     if not path.is_file():
         raise InputError("not a regular file")
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """The contents of a file that passes `check_file`."""
+    check_file(path, limit)
     return path.read_bytes()
+
+
+def safe_name(text: str) -> str:
+    """A label as part of a file name: slashes, spaces and the like become %2F, %20 and so on."""
+    return re.sub(r"[^\w.-]", lambda found: quote(found[0], safe=""), text)
+
+
+def make_folder(path: FilePath) -> None:
+    """Create a folder for output, and fail now if it cannot be written to."""
+    with blame(f"cannot write to {path}"):
+        Path(path).mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
 
 
 def check_writable(path: FilePath) -> None:

@@ -113,9 +113,13 @@ class Evaluation:
         self, measure: str = "ap", rounds: int = 1000, seed: int = 0, level: float = 0.95
     ) -> tuple[float, float]:
         """The interval that holds the middle ``level`` of the results of `resample`."""
-        tail = (1 - level) / 2
-        low, high = np.nanquantile(self.resample(measure, rounds, seed), [tail, 1 - tail])
-        return float(low), float(high)
+        return middle(self.resample(measure, rounds, seed), level)
+
+
+def middle(draws: np.ndarray, level: float = 0.95) -> tuple[float, float]:
+    """The interval that holds the middle ``level`` of the draws that are not NaN."""
+    low, high = np.nanquantile(draws, [(1 - level) / 2, (1 + level) / 2])
+    return float(low), float(high)
 
 
 def score_detections(

@@ -13,7 +13,7 @@ import numpy as np
 
 from esvm_core.data.dataset import Dataset, Sample, label_key
 from esvm_core.errors import InputError
-from esvm_core.files import FilePath, atomic_write, blame
+from esvm_core.files import FilePath, atomic_write, make_folder, safe_name
 
 
 class Found(Protocol):
@@ -65,10 +65,9 @@ def write_voc_results(
         name = re.sub(r"\s", lambda space: quote(space[0]), sample.name)
         box = " ".join(f"{edge:.2f}" for edge in (x1 + 1, y1 + 1, x2, y2))
         lines.setdefault(label, []).append(f"{name} {score!r} {box}\n")
-    with blame(f"cannot write {folder}"):
-        Path(folder).mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     for label, text in lines.items():
-        name = re.sub(r"[^\w.-]", lambda c: quote(c[0], safe=""), f"comp3_det_{split}_{label}.txt")
+        name = safe_name(f"comp3_det_{split}_{label}.txt")
         with atomic_write(Path(folder, name)) as file:
             file.write("".join(text).encode(errors="surrogateescape"))
 
