@@ -9,6 +9,7 @@ dependencies:
   - pip
   # The library
   - joblib>=1.4
+  - llvmlite>=0.44
   - matplotlib-base>=3.9
   - numba>=0.61
   - numpy>=2
@@ -17,6 +18,7 @@ dependencies:
   - scikit-image>=0.25
   - scikit-learn>=1.6
   - scipy>=1.14
+  - threadpoolctl>=3.5
   - tqdm>=4.66
   # The book and its tests
   - distributed

@@ -15,7 +15,9 @@ from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 
 if TYPE_CHECKING:
-    from esvm_core import Detections, Evaluation
+    from esvm_core.detections import Detections
+    from esvm_core.evaluation import Report
+    from esvm_core.metrics import Evaluation
 
 #: Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 PALETTE = {
@@ -118,7 +120,7 @@ def show_hog(cells: np.ndarray, ax: Axes | None = None) -> Axes:
 
 
 def plot_precision_recall(
-    result: Evaluation, ax: Axes | None = None, label: str = "", **style: Any
+    result: Evaluation | Report, ax: Axes | None = None, label: str = "", **style: Any
 ) -> Axes:
     """Plot precision against recall. A `label` that names a method picks that method's colour."""
     ax = ax or plt.gca()
