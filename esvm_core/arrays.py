@@ -17,7 +17,7 @@ def checked(
     low: float = -np.inf,
     high: float = np.inf,
 ) -> np.ndarray:
-    """``arrays[name]``, if it has this type and shape (None is any length) and lies in low..high."""
+    """``arrays[name]``, if of this type and shape (None is any length) and within low..high."""
     if name not in arrays:
         raise InputError(f"the array {name!r} is missing")
     array = np.asarray(arrays[name])

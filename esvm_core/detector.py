@@ -21,7 +21,7 @@ from esvm_core.search.methods import METHODS
 
 @dataclass(eq=False)
 class Detector:
-    """Ensembles of exemplars that search an image together. ``esvm.train`` and ``esvm.load`` make one.
+    """Ensembles that search an image together. ``esvm.train`` and ``esvm.load`` make one.
 
     Attributes
     ----------

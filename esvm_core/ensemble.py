@@ -91,7 +91,7 @@ class Ensemble:
         return self.calibrations[method]
 
     def keep(self, canvas: Canvas) -> int:
-        """Hits allowed to each template. Ten would hide objects from few templates or large images."""
+        """Hits for each template. Ten would hide objects if templates are few or images large."""
         usual = max(PAPER_KEEP, _FEWEST_HITS // (2 * len(self)))
         return usual * (1 + len(canvas.windows) // _USUAL_WINDOWS)
 

@@ -48,7 +48,7 @@ class Candidates(NamedTuple):
 
 
 class Neighbours(NamedTuple):
-    """Candidate j's neighbours are ``members[starts[j] : starts[j + 1]]``, one for each template."""
+    """Candidate j's neighbours, one for each template: ``members[starts[j] : starts[j + 1]]``."""
 
     starts: np.ndarray
     members: np.ndarray

@@ -72,7 +72,7 @@ class Weighing(NamedTuple):
 
     @staticmethod
     def fit(examples: Sequence[tuple[np.ndarray, np.ndarray]], counts: Sequence[float]) -> Weighing:
-        """Find the most probable weights, given ``Votes.examples`` that each stand for some images."""
+        """The most probable weights, given ``Votes.examples`` that each stand for some images."""
         from scipy.optimize import minimize
         from scipy.special import expit
 

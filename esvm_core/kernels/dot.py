@@ -10,9 +10,8 @@ from typing import Any
 import llvmlite.binding
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
-from esvm_core.kernels.runtime import CPU_FEATURES
+from esvm_core.kernels.runtime import CPU_FEATURES, intrinsic
 from esvm_core.kernels.vector import address, call, repeat, shuffle
 
 ROWS = 8  # sums under way at once: enough to hide the latency of one multiplication

@@ -3,9 +3,9 @@
 import numpy as np
 
 from esvm_core.kernels.dot import ROWS, dot_rows
-from esvm_core.kernels.runtime import FRAME, kernel, scratch
+from esvm_core.kernels.runtime import FRAME, Parts, kernel, scratch
 from esvm_core.kernels.shortlist import Lists, offer, set_bars
-from esvm_core.kernels.vector import any_lane, convert, load, store, zeros
+from esvm_core.kernels.vector import convert, load, mask_bits, prefetch, store, zeros
 
 BLOCK = 16  # templates side by side
 
@@ -13,7 +13,7 @@ BLOCK = 16  # templates side by side
 @kernel
 def score_blocks(
     canvas: np.ndarray,
-    bank: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    bank: Parts,
     chosen: np.ndarray,
     spans: np.ndarray,
     lists: Lists,
@@ -39,6 +39,8 @@ def score_blocks(
             for row in range(ROWS):
                 w[row] = chosen[min(first + row, stop - 1)] * channels
             rows = (w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7])
+            # A block's last windows fetch the next block, so that it need not wait for memory.
+            ahead = FRAME * FRAME * channels * BLOCK if first + ROWS >= stop else 0
             s = zeros(BLOCK, np.int32)
             sums = (s, s, s, s, s, s, s, s)
             for y in range(top, bottom):
@@ -46,8 +48,10 @@ def score_blocks(
                 for i in range(left * channels, right * channels, 4):
                     quad = load(weights, (line + i) * BLOCK, 64)
                     sums = dot_rows(sums, canvas, rows, y * columns * channels + i, quad)
+                    prefetch(weights, (line + i) * BLOCK + ahead)
             for row in range(min(ROWS, stop - first)):
                 score = convert(sums[row], np.float32) * step + bias
-                if any_lane(score > load(bars, 0, BLOCK)):
+                wanted = mask_bits(score > load(bars, 0, BLOCK))
+                if wanted:
                     store(found, 0, score)
-                    offer(lists, templates, bars, found, chosen[first + row])
+                    offer(lists, templates, bars, found, wanted, chosen[first + row])

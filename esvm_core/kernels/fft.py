@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from numba import types
-from numba.extending import intrinsic
 
+from esvm_core.kernels.runtime import intrinsic
 from esvm_core.kernels.vector import FUSED, address
 
 POINTS = 32
@@ -102,7 +102,8 @@ def _intrinsic_reading(signal: Callable[[Any, Callable[[int], Point], int], Poin
 
 
 #: ``fft(source, start, step, target, offset, stride, keep)`` transforms the points at
-#: ``source.flat[start + n × step]`` and stores the first ``keep`` at ``target.flat[offset + k × stride]``.
+#: ``source.flat[start + n × step]`` and stores the first ``keep`` frequencies at
+#: ``target.flat[offset + k × stride]``.
 fft = _intrinsic_reading(lambda builder, read, n: read(n))
 
 #: The same for two half spectra in a row, whose transforms are real: the first comes out in the

@@ -10,15 +10,17 @@ import numpy as np
 
 from esvm_core.kernels.dot import dot_rows
 from esvm_core.kernels.fft import fft, fft_to_two_real
-from esvm_core.kernels.runtime import FRAME, kernel, scratch
+from esvm_core.kernels.runtime import FRAME, Parts, inline, kernel, scratch
 from esvm_core.kernels.shortlist import Lists, offer, set_bars
 from esvm_core.kernels.vector import (
+    Lanes,
     absolute,
     any_lane,
     convert,
     halves,
     largest,
     load,
+    mask_bits,
     nearest,
     prefetch,
     store,
@@ -31,11 +33,11 @@ TILE = 32
 TILE_WINDOWS = 21  # windows that fit along a tile
 HALF = 17  # real signals have symmetric spectra, so this many horizontal frequencies suffice
 FREQUENCIES = HALF * TILE
-WIDTH = 32  # templates side by side
+WIDTH = 16  # templates side by side
 GROUP = 4  # tiles multiplied at once; their real and imaginary parts make eight rows
 POINT = 32  # floats in 16 complex lanes
 ZERO = 64  # image spectra are stored as 64 + (-63..63), because the instruction wants 0..127
-_COLUMN_STEP = (2 * GROUP + 1) * POINT  # one point of padding: powers of two collide in the cache
+_COLUMN_STEP = (GROUP + 1) * POINT  # one point of padding: powers of two collide in the cache
 _KEPT_ROWS = 22  # TILE_WINDOWS, made even
 
 
@@ -117,75 +119,76 @@ def transform_templates(
             steps[frequency, template] = step[frequency] / (TILE * TILE)
 
 
-@kernel
-def scan(
-    image: tuple[np.ndarray, np.ndarray, np.ndarray],
-    level_at: np.ndarray,
-    bank: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    lists: Lists,
+@inline
+def _multiply(
+    image: Parts, group: int, bank: Parts, block: int, kx: int, column: np.ndarray
 ) -> None:
-    """Offer every window of some tiles to the shortlists of some blocks of templates."""
-    tiles, spectra, tile_steps = image
-    weights, weight_steps, excess, biases, members = bank
-    depth, columns = spectra.shape[4], level_at.shape[1]
-    half_size = _KEPT_ROWS * HALF * POINT
-    column, half = scratch(TILE * _COLUMN_STEP), scratch(2 * GROUP * half_size)
-    pair, bars, found = scratch(TILE_WINDOWS * POINT), scratch(16), scratch(16)
+    """One column of frequencies: the complex products of GROUP tiles with WIDTH templates."""
+    spectra, tile_steps, weights, weight_steps, excess = (
+        image[1],
+        image[2],
+        bank[0],
+        bank[1],
+        bank[2],
+    )
+    d = spectra.shape[4]
+    for ky in range(TILE):
+        f = kx * TILE + ky
+        r, at = (group * FREQUENCIES + f) * 2 * GROUP * d, (block * FREQUENCIES + f) * WIDTH
+        rows = (r, r + d, r + 2 * d, r + 3 * d, r + 4 * d, r + 5 * d, r + 6 * d, r + 7 * d)
+        s = zeros(WIDTH, np.int32) - load(excess, at, WIDTH)
+        sums = (s, s, s, s, s, s, s, s)
+        for i in range(0, d, 4):
+            sums = dot_rows(sums, spectra, rows, i, load(weights, at * d + i * WIDTH, 64))
+            prefetch(weights, (at + 3 * WIDTH) * d + i * WIDTH)
+            prefetch(spectra, r + 24 * d + 8 * i)
+        for row in range(2 * GROUP):
+            step = load(weight_steps, at, WIDTH) * tile_steps[group, f, row // 2]
+            store(column, ky * _COLUMN_STEP + row * WIDTH, convert(sums[row], np.float32) * step)
 
+
+@inline
+def _peak(pair: np.ndarray) -> Lanes:
+    """Each template's best score in two rows."""
+    peak = load(pair, 0, POINT)
+    for x in range(1, TILE_WINDOWS):
+        both = load(pair, x * POINT, POINT)
+        peak = where(both > peak, both, peak)
+    upper, lower = halves(peak)
+    return where(upper > lower, upper, lower)
+
+
+@kernel
+def scan(image: Parts, level_at: np.ndarray, bank: Parts, lists: Lists) -> None:
+    """Offer every window of some tiles to the shortlists of some blocks of templates.
+
+    ``image`` is the tiles' positions, spectra and steps. ``bank`` is the templates' spectra, steps
+    and excess, their biases, and the template in each lane.
+    """
+    tiles, biases, members = image[0], bank[3], bank[4]
+    half_size = _KEPT_ROWS * HALF * POINT
+    column, half = scratch(TILE * _COLUMN_STEP), scratch(GROUP * half_size)
+    pair, bars, found = scratch(TILE_WINDOWS * POINT), scratch(WIDTH), scratch(WIDTH)
     for block in range(len(members)):
+        templates, bias = members[block], load(biases, block * WIDTH, WIDTH)
+        set_bars(lists, templates, bars)
         for group in range(-(-len(tiles) // GROUP)):
-            for kx in range(HALF):
-                for ky in range(TILE):
-                    f = kx * TILE + ky
-                    r, d = (group * FREQUENCIES + f) * 2 * GROUP * depth, depth
-                    rows = (
-                        r,
-                        r + d,
-                        r + 2 * d,
-                        r + 3 * d,
-                        r + 4 * d,
-                        r + 5 * d,
-                        r + 6 * d,
-                        r + 7 * d,
-                    )
-                    at = (block * FREQUENCIES + f) * WIDTH
-                    s = zeros(WIDTH, np.int32) - load(excess, at, WIDTH)
-                    sums = (s, s, s, s, s, s, s, s)
-                    for i in range(0, depth, 4):
-                        quad = load(weights, at * depth + i * WIDTH, 128)
-                        sums = dot_rows(sums, spectra, rows, i, quad)
-                        prefetch(weights, (at + 2 * WIDTH) * depth + i * WIDTH)
-                        prefetch(weights, (at + 2 * WIDTH) * depth + i * WIDTH + 64)
-                        prefetch(spectra, r + 16 * depth + 8 * i)
-                    for tile in range(GROUP):
-                        step = load(weight_steps, at, WIDTH) * tile_steps[group, f, tile]
-                        for part in range(2):  # real, imaginary
-                            left, right = halves(convert(sums[2 * tile + part], np.float32) * step)
-                            to = ky * _COLUMN_STEP + 2 * tile * POINT + 16 * part
-                            store(column, to, left)
-                            store(column, to + POINT, right)
-                for i in range(2 * GROUP):
+            for kx in range(HALF):  # multiply, and at once transform back down the columns
+                _multiply(image, group, bank, block, kx, column)
+                for i in range(GROUP):
                     to = i * half_size + kx * POINT
                     fft(column, i * POINT, _COLUMN_STEP, half, to, HALF * POINT, _KEPT_ROWS)
-
-            for i in range(2 * min(GROUP, len(tiles) - group * GROUP)):
-                templates = members[block, i % 2 * 16 : i % 2 * 16 + 16]
-                bias = load(biases, block * WIDTH + i % 2 * 16, 16)
-                set_bars(lists, templates, bars)
-                for y in range(0, TILE_WINDOWS, 2):
+            for i in range(min(GROUP, len(tiles) - group * GROUP)):
+                for y in range(0, TILE_WINDOWS, 2):  # then along the rows, two at a time
                     at = i * half_size + y * HALF * POINT
                     fft_to_two_real(half, at, POINT, pair, 0, POINT, TILE_WINDOWS)
-                    peak = load(pair, 0, POINT)
-                    for x in range(1, TILE_WINDOWS):
-                        both = load(pair, x * POINT, POINT)
-                        peak = where(both > peak, both, peak)
-                    upper, lower = halves(peak)
-                    if not any_lane(where(upper > lower, upper, lower) + bias > load(bars, 0, 16)):
+                    if not any_lane(_peak(pair) + bias > load(bars, 0, WIDTH)):
                         continue
                     for dy in range(min(2, TILE_WINDOWS - y)):
+                        first = tiles[group * GROUP + i] + (y + dy) * level_at.shape[1]
                         for x in range(TILE_WINDOWS):
-                            window = tiles[group * GROUP + i // 2] + (y + dy) * columns + x
-                            score = load(pair, x * POINT + 16 * dy, 16) + bias
-                            if any_lane(score > load(bars, 0, 16)) and level_at.flat[window] >= 0:
+                            score = load(pair, x * POINT + dy * WIDTH, WIDTH) + bias
+                            wanted = mask_bits(score > load(bars, 0, WIDTH))
+                            if wanted and level_at.flat[first + x] >= 0:
                                 store(found, 0, score)
-                                offer(lists, templates, bars, found, window)
+                                offer(lists, templates, bars, found, wanted, first + x)

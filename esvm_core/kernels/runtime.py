@@ -11,10 +11,15 @@ from numba.core.registry import cpu_target
 FRAME = 12  # cells on the side of a window; templates of every shape sit in this one frame
 
 #: Compile on first use, keep the machine code on disk, and let other threads run meanwhile.
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+kernel: Any = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 #: A piece of a kernel, always merged into its caller so that vectors stay in registers.
-inline = numba.njit(forceinline=True, error_model="numpy")
+inline: Any = numba.njit(forceinline=True, error_model="numpy")
+
+#: A function that writes LLVM instructions into the kernel that calls it.
+intrinsic: Any = numba.extending.intrinsic
+
+Parts = tuple[np.ndarray, ...]  # arrays that travel together
 
 #: What the CPU that Numba compiles for can do, such as "avx2". NUMBA_CPU_FEATURES overrides it.
 CPU_FEATURES = {

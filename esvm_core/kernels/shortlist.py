@@ -7,24 +7,31 @@ floor alone, and almost always loses.
 
 import numpy as np
 
-from esvm_core.kernels.runtime import kernel
+from esvm_core.kernels.runtime import inline, kernel
+from esvm_core.kernels.vector import lowest_bit
 
 Lists = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # scores, windows, free, floors
 
 
-@kernel
+@inline
 def offer(
-    lists: Lists, templates: np.ndarray, bars: np.ndarray, found: np.ndarray, window: int
+    lists: Lists,
+    templates: np.ndarray,
+    bars: np.ndarray,
+    found: np.ndarray,
+    wanted: int,
+    window: int,
 ) -> None:
-    """Let one window compete, with the scores ``found``, for the shortlists of some templates.
+    """Enter one window, with the scores ``found``, on some of a block's shortlists.
 
-    ``bars`` holds those templates' floors side by side, for the caller to compare with at once.
+    ``bars`` holds the block's floors side by side, so that the caller can compare all at once.
+    ``wanted`` has a bit for each lane that cleared its bar.
     """
     scores, windows, free, floors = lists
     length = scores.shape[1]
-    for i in range(len(templates)):
-        if not found[i] > bars[i]:
-            continue
+    while wanted:
+        i = lowest_bit(wanted)
+        wanted &= wanted - 1
         score, row = found[i], templates[i]
         place = free[row] = max(free[row] - 1, 0)
         while 2 * place + 1 < length:
@@ -42,7 +49,7 @@ def offer(
 
 @kernel
 def set_bars(lists: Lists, templates: np.ndarray, bars: np.ndarray) -> None:
-    """Copy some templates' floors into ``bars``. Template -1 is an empty lane: nothing clears it."""
+    """Copy some templates' floors into ``bars``. Nothing clears an empty lane's (-1)."""
     for i in range(len(templates)):
         bars[i] = lists[3][templates[i]] if templates[i] >= 0 else np.inf
 

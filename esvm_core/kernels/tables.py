@@ -8,7 +8,7 @@ import numpy as np
 
 from esvm_core.kernels.dot import dot_rows
 from esvm_core.kernels.hog import DEPTH
-from esvm_core.kernels.runtime import FRAME, inline, kernel, scratch
+from esvm_core.kernels.runtime import FRAME, Parts, inline, kernel, scratch
 from esvm_core.kernels.vector import (
     Lanes,
     any_lane,
@@ -81,7 +81,7 @@ def sum_siblings(
 @kernel
 def best_of_flat(
     codes: np.ndarray,
-    bank: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    bank: Parts,
     windows: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each window, the template that scores it highest in any table, and that score."""

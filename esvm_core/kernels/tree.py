@@ -7,7 +7,7 @@ import numpy as np
 
 from esvm_core.kernels.dot import dot_lanes
 from esvm_core.kernels.hog import DEPTH
-from esvm_core.kernels.runtime import FRAME, inline, kernel
+from esvm_core.kernels.runtime import FRAME, Parts, inline, kernel
 from esvm_core.kernels.vector import Lanes, load, total, zeros
 
 _SIZE = FRAME * FRAME * DEPTH
@@ -65,7 +65,7 @@ def step_down(
     windows: np.ndarray,
     nodes: np.ndarray,
     sums: np.ndarray,
-    tree: tuple[np.ndarray, np.ndarray, np.ndarray],
+    tree: Parts,
     thresholds: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Send each window to its better child, unless it scores below that child's threshold.

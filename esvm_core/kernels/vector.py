@@ -14,7 +14,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from esvm_core.kernels.runtime import intrinsic
 
 Lanes = Any  # how a vector is annotated in a kernel
 FUSED = ("contract",)  # lets a * b + c become one instruction, and nothing looser
@@ -224,6 +226,26 @@ def any_lane(_: Any, mask: Any) -> Any:
         return call(builder, f"llvm.vector.reduce.or.v{mask.lanes}i1", ir.IntType(1), *arguments)
 
     return types.boolean(mask), emit
+
+
+@intrinsic
+def mask_bits(_: Any, mask: Any) -> Any:
+    """An integer whose bit i is ``mask[i]``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.zext(builder.bitcast(arguments[0], ir.IntType(mask.lanes)), ir.IntType(64))
+
+    return types.int64(mask), emit
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The number of an integer's lowest set bit."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return types.int64(types.int64), emit
 
 
 @intrinsic

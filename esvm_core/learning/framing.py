@@ -47,7 +47,7 @@ def _finest_fit(canvas: Canvas, box: np.ndarray) -> tuple[int, np.ndarray]:
     """The window and extent at the finest level where the object takes at most 12 × 12 cells."""
     layout, (height, width) = canvas.layout, canvas.pixels.shape[:2]
     box = _grown(box, canvas.first_scale, height, width)
-    too_fine = np.count_nonzero((box[2:] - box[:2]).max() * layout.scales > (FRAME + 3) * CELL)
+    too_fine = int(((box[2:] - box[:2]).max() * layout.scales > (FRAME + 3) * CELL).sum())
     for level in range(min(too_fine, len(layout.scales) - 1), len(layout.scales)):
         grid = [round_half_up(side / CELL) for side in layout.sizes[level]]
         down = _covered(box[1], box[3], height, grid[0])

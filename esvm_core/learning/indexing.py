@@ -1,4 +1,4 @@
-"""Preparing search methods for trained templates: learn each one's index, then calibrate through it."""
+"""Preparing search methods: learn each one's index, then calibrate through it."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ LARGEST_TREE = 20_000  # templates; the affinity matrix grows with their square
 
 
 class Material:
-    """A data set in a seeded random order. Mining reads it from the front, validation from the back."""
+    """A data set in a seeded order. Mining reads it from the front, validation from the back."""
 
     def __init__(self, data: Dataset, upsample: float, seed: int) -> None:
         self.samples = [data[int(i)] for i in np.random.default_rng(seed).permutation(len(data))]
@@ -92,7 +92,7 @@ def _paths_on_objects(
 
 
 def _learn_index(ensemble: Ensemble, method: str, material: Material, recall: float | None) -> None:
-    """Add to ``ensemble.index`` whatever the method needs. Variants share trees and the codebook."""
+    """Add to ``ensemble.index`` what the method needs. Variants share trees and the codebook."""
     learned, switches = ensemble.index, TREES.get(method)
     if method == "beam":
         templates, positives = ensemble.templates.with_mirrors(), positive_features(ensemble, True)

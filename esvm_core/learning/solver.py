@@ -68,7 +68,7 @@ def solve(
         differences, float(unit), alphas, float(c_negative), float(c_positive), tolerance
     )
 
-    # Raising b pays until the positive reaches its margin, or until C₁/C₂ negatives are past theirs.
+    # Raising b pays until the positive reaches its margin, or C₁/C₂ negatives are past theirs.
     outweighed = int(np.ceil(c_positive / c_negative - 1e-9)) - 1
     own_score = 1.0
     if outweighed < count:

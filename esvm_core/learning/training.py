@@ -96,7 +96,7 @@ def frame_exemplars(
     usable = [(exemplar, framed) for exemplar, framed in pairs if framed is not None]
     if not usable:
         raise InputError(
-            f"{data.name}: every {label!r} is marked difficult, blank, or in an image under 20 pixels"
+            f"{data.name}: every {label!r} is difficult, blank, or in an image under 20 pixels"
         )
     if lost := [exemplar.source for exemplar, framed in pairs if framed is None]:
         warnings.warn(
@@ -116,7 +116,7 @@ def train_each(
     upsample: float | None = None,
     trainer: Trainer = mine,
 ) -> Iterator[Detector]:
-    """Yield one detector for each class as soon as it is ready. They share the negatives' pyramids."""
+    """Yield a detector for each class as soon as it is ready. They share their negatives."""
     labels, methods = list(dict.fromkeys(map(data.find_label, labels))), check_methods(methods)
     if not labels:
         raise InputError(f"name at least one label; {data.name} has: {', '.join(data.labels)}")

@@ -41,7 +41,7 @@ def in_rows(order: np.ndarray, width: int) -> np.ndarray:
 
 
 def by_shape(templates: Templates, width: int) -> np.ndarray:
-    """Rows of templates of like shape, so that a kernel can skip the cells that none of them uses."""
+    """Rows of templates of like shape, so that a kernel can skip the cells that none uses."""
     left, top, right, bottom = templates.extents.T
     return in_rows(np.lexsort((left, right - left, top, bottom - top)), width)
 

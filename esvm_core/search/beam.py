@@ -66,7 +66,7 @@ class Beam:
             self.families = ExactBank(self.nodes[0], in_rows(np.arange(sizes[0]), BLOCK))
 
     def _beam(self, level: int, share: float, canvas: Canvas) -> Shortlists:
-        """Empty lists for one level's nodes, open to scores that only ``share`` of background beats."""
+        """Empty lists for one level's nodes, open to the best ``share`` of background scores."""
         scores, windows = self.background[level], len(canvas.windows)
         if share >= 1:
             return Shortlists(len(scores), windows + 1, -np.inf)
@@ -92,7 +92,7 @@ class Beam:
         return windows, nodes
 
     def hits(self, canvas: Canvas, keep: int = 10, rescore: float | None = None) -> Hits:
-        """Each template's ``keep`` best windows among the share ``rescore`` that its family sees."""
+        """Each template's ``keep`` best windows among the share that its family sees."""
         best = Shortlists(self.count, keep)
         self.leaves.score_pairs(canvas, *self.pairs(canvas, rescore), best)
         return best.hits(canvas)

@@ -18,7 +18,7 @@ _SAMPLED_CELLS = 40_000
 
 
 class Codebook:
-    """Up to 256 codewords, as (size, 31) uint8 in units of ``STEP``. The first is the empty cell."""
+    """Up to 256 codewords, (size, 31) uint8 in units of ``STEP``. The first is the empty cell."""
 
     def __init__(self, words: np.ndarray) -> None:
         self.words = checked({"codebook": words}, "codebook", np.uint8, (None, CHANNELS), 0, 127)

@@ -58,7 +58,7 @@ class Descent:
         self._tree = (pairs, steps, means.biases[pairs])
 
     def levels(self, canvas: Canvas, windows: np.ndarray | None = None) -> Iterator[Winners]:
-        """For depth 1, 2, ...: the windows that got this far, their nodes, and their scores there."""
+        """For depth 1, 2, ...: the windows that got this far, their nodes and their scores."""
         windows = canvas.windows if windows is None else canvas.checked(windows)
         inner = np.zeros(len(windows), np.int64)  # node numbers less the number of leaves
         while len(windows):

@@ -14,7 +14,7 @@ FEWEST_WINDOWS = 50  # a node that sees fewer shares its threshold with the othe
 
 
 class Paths(NamedTuple):
-    """Where windows went without rejection: (depth, windows) nodes, -1 after the leaf, and scores."""
+    """Where windows went, unrejected: (depth, windows) nodes, -1 after the leaf, and scores."""
 
     nodes: np.ndarray
     scores: np.ndarray
@@ -75,7 +75,7 @@ def thresholds_by_recall(descent: Descent, paths: Paths, recall: float) -> np.nd
     alive = np.ones(count, bool)
     for depth in range(levels):
         here = alive & (paths.nodes[depth] >= 0)
-        may_lose = int((1 - recall) * count * (depth + 1) / levels) - np.count_nonzero(~alive)
+        may_lose = int((1 - recall) * count * (depth + 1) / levels) - int((~alive).sum())
         if here.any():
             ranked = np.sort(paths.scores[depth, here])
             threshold = min(ranked[min(may_lose, len(ranked) - 1)], MARGIN)
