@@ -33,7 +33,7 @@ def test_the_rasteriser_agrees_with_ray_casting():
     styles["owner"] = np.arange(1, count + 1)
     texels = np.arange(16, dtype="u4") | 0xFF000000
     texels[5] = 0  # a hole
-    buffers = tuple(np.zeros((size, size), t) for t in ("u4", "f4", "u1", "u1", "u2"))
+    buffers = tuple(np.zeros((size, size), t) for t in ("u4", "f4", "u1", "u1", "u4"))
     sky = np.frombuffer(bytes(4 * SKY_SIZE**2), "u4").reshape(SKY_SIZE, SKY_SIZE)
     rasterise(corners, styles, texels, sky, buffers)
 

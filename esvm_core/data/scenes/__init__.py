@@ -25,6 +25,10 @@ def scenes(split: str = "trainval", count: int | None = None, seed: int = 0) -> 
     The labels are "bus", "car", "bicycle", "motorbike" and "person". Every object has the
     attachments "mask", "pose", "yaw" and "mesh"; buses and cars also have "faces", and
     two-wheelers "rider". Objects that are small or largely hidden are ``difficult``.
+    Kiosks, trailers, barrows and containers are unlabelled and easily mistaken for vehicles.
+
+    Backdrops, ground and posters come from the photographs inside scikit-image and scikit-learn
+    (the latter's are by danielbuechele, CC BY 2.0).
 
     Parameters
     ----------

@@ -15,7 +15,7 @@ from esvm_core.data.scenes.street import HEIGHT, WIDTH
 from esvm_core.transfer.attachments import Angle, Attachment, Boxes, LabelMap, Mask, Mesh, Tag
 
 #: An object is difficult if less than this share of it shows, or if it is shorter than this.
-MIN_VISIBLE, MIN_PIXELS = 0.6, 48
+MIN_VISIBLE, MIN_PIXELS = 0.5, 48
 
 
 def _attachments(

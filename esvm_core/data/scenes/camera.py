@@ -1,5 +1,6 @@
 """Light a scene, project it and rasterise it at twice the final resolution."""
 
+import math
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from random import Random
@@ -33,14 +34,14 @@ def _sky(backdrop: Panel) -> np.ndarray:
 
 @cache
 def _grain() -> np.ndarray:
-    return np.random.RandomState(0).normal(0, 1.6, (8 * HEIGHT, WIDTH)).round().astype(np.int8)
+    return np.random.RandomState(0).normal(0, 1.4, (8 * HEIGHT, WIDTH)).round().astype(np.int8)
 
 
 def _backdrop(scene: Scene, rng: Random) -> Model:
     """The photograph, far away and tall enough to fill the sky."""
     model, distance = Model(casts_shadow=False), 120
-    height = distance * scene.horizon / scene.focal_length + scene.eye_height + 1
-    zoom, shift = rng.uniform(1.05, 1.5), rng.random()
+    height = distance * scene.horizon / scene.focal_length + scene.eye_height + 9
+    zoom, shift = rng.uniform(1.01, 1.3), rng.random()
     repeats = 200 / (height * zoom * scene.backdrop.width)
     uv = (repeats, 0, 0, shift, 0, 1 / zoom, 0, rng.uniform(0, 1 - 1 / zoom))
     frame = (200, 0, 0, 0, 0, height, 0, 0, 0, -100, distance, -0.5)
@@ -50,13 +51,15 @@ def _backdrop(scene: Scene, rng: Random) -> Model:
 
 def _place(models: list[Model], numbers: np.ndarray, part: np.ndarray) -> np.ndarray:
     """Every triangle's corners (n, 3, 5): in the world (x, y, z) and in its panel (u, v)."""
-    places = [(m.x, m.y, m.heading) for m in models]
-    x, y, heading = np.repeat(places, [len(m.shapes) for m in models], axis=0).T
+    places = [(m.x, m.y, m.heading, m.lean, m.stretch) for m in models]
+    x, y, heading, lean, stretch = np.repeat(places, [len(m.shapes) for m in models], axis=0).T
     frames = numbers[:, :12].reshape(-1, 4, 3)
-    plan = (frames[..., 0] + 1j * frames[..., 1]) * np.exp(1j * heading)[:, None]
+    z = frames[..., 2] * stretch[:, None]
+    plan = frames[..., 0] + 1j * (frames[..., 1] + lean[:, None] * z)
+    plan *= np.exp(1j * heading)[:, None]
     plan[:, 3] += x + 1j * y
     u, v = numbers[:, 12:16], numbers[:, 16:20]
-    matrices = np.dstack([plan.real, plan.imag, frames[..., 2], u, v]).take(part, axis=0)
+    matrices = np.dstack([plan.real, plan.imag, z, u, v]).take(part, axis=0)
     return np.concatenate([s for m in models for s in m.shapes]) @ matrices[:, :3] + matrices[:, 3:]
 
 
@@ -82,6 +85,8 @@ def _atlas(panels: list[Panel | None]) -> tuple[np.ndarray, np.ndarray]:
 def _project(world: np.ndarray, scene: Scene) -> None:
     """Replace (x, y, z) by the rasteriser's homogeneous coordinates."""
     right, depth, down = world[..., 0], world[..., 1].copy(), scene.eye_height - world[..., 2]
+    cos, sin = math.cos(scene.roll), math.sin(scene.roll)
+    right, down = cos * right - sin * down, sin * right + cos * down
     world[..., 0] = 2 * scene.focal_length * right + (WIDTH - 0.5) * depth
     world[..., 1] = 2 * scene.focal_length * down + (2 * scene.horizon - 0.5) * depth
     world[..., 2] = depth
@@ -120,10 +125,11 @@ def photograph(scene: Scene, rng: Random) -> View:
 
     corners = np.concatenate([world, shadows])
     _project(corners, scene)
-    buffers = tuple(np.zeros((2 * HEIGHT, 2 * WIDTH), t) for t in ("u4", "f4", "u1", "u1", "u2"))
+    buffers = tuple(np.zeros((2 * HEIGHT, 2 * WIDTH), t) for t in ("u4", "f4", "u1", "u1", "u4"))
     rasterise(corners, styles, texels, _sky(scene.backdrop), buffers)
     image = np.empty((HEIGHT, WIDTH, 3), np.uint8)
-    develop(buffers[0], _grain()[rng.randrange(7 * HEIGHT) :], image.reshape(HEIGHT, -1))
+    grain = scene.grain * _grain()[rng.randrange(7 * HEIGHT) :][:HEIGHT]
+    develop(buffers[0], grain, image.reshape(HEIGHT, -1))
 
     objects = {}
     for model, owner in labelled.items():

@@ -55,6 +55,9 @@ class Model:
     x: float = 0.0
     y: float = 0.0
     heading: float = 0.0
+    #: Sideways shear (metres per metre of height) and vertical stretch.
+    lean: float = 0.0
+    stretch: float = 1.0
     rider: Model | None = None
     casts_shadow: bool = True
     shapes: list[np.ndarray] = field(default_factory=list)

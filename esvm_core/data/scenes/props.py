@@ -1,4 +1,4 @@
-"""Clutter. Much of it is meant to fool a detector: rows of windows, railings, pairs of discs."""
+"""Clutter. Much of it is meant to fool a detector: rows of windows, railings, other wheels."""
 
 from random import Random
 
@@ -14,6 +14,7 @@ from esvm_core.data.scenes.textures import (
     Photographs,
     paint,
 )
+from esvm_core.data.scenes.vehicles import add_axles, add_wheel, wheel_panel
 
 WALLS = [(214, 196, 160), (168, 92, 70), (226, 220, 206), (150, 152, 156), (206, 160, 110)]
 WALLS += [(190, 200, 204), (212, 170, 156), (140, 104, 84)]
@@ -52,11 +53,35 @@ def _shop_front(rng: Random, photos: Photographs, length: float, height: float) 
 
 
 def kiosk(rng: Random, photos: Photographs) -> Model:
-    """A cabin with the size, colours and windows of a bus."""
+    """A cabin with the size, colours and windows of a bus. Some are trailers, on wheels."""
     model, length, height = Model(), rng.uniform(3, 9), rng.uniform(2.4, 3.1)
     side, end = _shop_front(rng, photos, length, height), _shop_front(rng, photos, 2.4, height)
-    model.shell([(z, 0, length, 1.2) for z in (0, height)], 0.15, side, end, end, STEEL)
+    floor = rng.choice([0, 0.4, 0.4])
+    if floor:
+        add_axles(model, side, wheel_panel(rng, 0.6, BLACK, 0.1), [0.9, length - 0.9], 1.2, 0.42)
+    model.shell([(z, 0, length, 1.2) for z in (floor, height)], 0.15, side, end, end, STEEL)
+    awning = Panel(0.8, 1, WHITE, 10)  # so that a reader, at least, can tell it from a bus
+    awning.patch(0, 0, 0.35, 1, (200, 32, 36))
+    for y in (1.2, -1.2):
+        model.card((0, y, height - 0.55), (length, 0, 0), (0, 0.4 * y, -0.4), awning)
     model.solid(CUBE, (length / 2, 0, height), (length / 2 + 0.1, 1.3, 0.06), paint(rng))
+    return model
+
+
+def barrow(rng: Random, photos: Photographs) -> Model:
+    """A market cart on the wheels of a bicycle or a motorbike, loaded with crates."""
+    u, model, colour = rng.uniform, Model(), paint(rng)
+    radius, base = u(0.28, 0.4), u(0.95, 1.5)
+    spokes, deck = wheel_panel(rng, u(0.65, 0.88), HOLE, u(0, 0.06)), 2 * radius + 0.05
+    for y in (0.3, -0.3):
+        rear, front = (0, y, radius), (base, y, radius)
+        add_wheel(model, rear, radius, 0.03, spokes)
+        add_wheel(model, front, radius, 0.03, spokes)
+        model.rods(0.025, colour, (-0.4, y, 1.1), rear, (base / 2, y, deck), front, (base, y, deck))
+    model.solid(CUBE, (base / 2, 0, deck), (base / 2 + 0.1, 0.3, 0.03), colour)
+    for x in rng.sample([0.15, 0.5, 0.85], 2):
+        tall = u(0.08, 0.22)
+        model.solid(CUBE, (x * base, 0, deck + tall), (0.17, 0.25, tall), paint(rng))
     return model
 
 
@@ -71,7 +96,7 @@ def tree(rng: Random, photos: Photographs, size: float = 0, trunk: float = 2) ->
 
 
 def bush(rng: Random, photos: Photographs) -> Model:
-    return tree(rng, photos, rng.uniform(1, 1.8), 0.01)
+    return tree(rng, photos, rng.uniform(0.8, 1.6), 0.01)
 
 
 def fence(rng: Random, photos: Photographs) -> Model:
@@ -94,10 +119,10 @@ def fence(rng: Random, photos: Photographs) -> Model:
 
 def sign(rng: Random, photos: Photographs) -> Model:
     """One or two round signs on a pole."""
-    model, height, radius = Model(), rng.uniform(1.3, 2.6), rng.uniform(0.28, 0.4)
+    model, height, radius = Model(), rng.uniform(1.7, 2.6), rng.uniform(0.24, 0.34)
     model.rods(0.035, STEEL, (0, 0.06, 0), (0, 0.06, height))
     for i in range(rng.randint(1, 2)):
-        face = Panel(2, 2, rng.choice([(200, 30, 30), (24, 70, 170)]), 20)
+        face = Panel(2, 2, rng.choice([(200, 30, 30), (24, 70, 170)]))
         face.spot(1, 1, rng.choice([0.75, 0.75, 0]), WHITE)
         face.write(rng.choice(["20", "30", "50"]), 0.42, 0.68, 0.65, BLACK)
         model.disc((0, 0, height - 2.1 * radius * i), radius, face)
@@ -122,11 +147,17 @@ def billboard(rng: Random, photos: Photographs) -> Model:
 
 
 def skip(rng: Random, photos: Photographs) -> Model:
-    """A rubbish container with the outline of a car."""
-    model, length, colour = Model(), rng.uniform(1.4, 3.6), paint(rng)
-    ribs = Panel(rng.uniform(0.5, 1), 1.5, colour)
-    ribs.patch(0, 0, 0.05, 1, tuple(c // 2 for c in colour[:3]))
+    """A rubbish container on wheels, with the outline of a car."""
+    model, length, colour = Model(), rng.uniform(2.2, 3.8), paint(rng)
+    ribs = Panel(length, 1.5, colour)
+    for i in range(5):
+        ribs.patch(i * length / 5, 0, 0.05, 1, tuple(c // 2 for c in colour[:3]))
     ribs.patch(0, 0.85, 1, 0.06, BLACK)
-    rings = [(0, 0.3, length - 0.3, 0.6), (0.85, 0, length, 0.7), (1.3, 0.5, length - 0.5, 0.6)]
-    model.shell(rings, 0.08, ribs, ribs, ribs, colour)
+    add_axles(model, ribs, wheel_panel(rng, 0.6, STEEL, 0.1), [0.5, length - 0.5], 0.72, 0.2)
+    rings = [
+        (0.2, 0.25, length - 0.25, 0.68),
+        (0.85, 0, length, 0.7),
+        (1.25, 0.4, length - 0.4, 0.7),
+    ]
+    model.shell(rings, 0.08, ribs, ribs, ribs, BLACK)
     return model

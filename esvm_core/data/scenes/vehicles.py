@@ -28,7 +28,7 @@ def add_wheel(model: Model, at: Point, radius: float, half_width: float, panel: 
         model.disc((at[0], at[1] + side, at[2]), radius, panel)
 
 
-def _add_axles(model: Model, side: Panel, hub: Panel, xs: list, half: float, radius: float) -> None:
+def add_axles(model: Model, side: Panel, hub: Panel, xs: list, half: float, radius: float) -> None:
     for x in xs:
         side.spot(x, radius, radius * 1.2, (10, 10, 12))
         for y in (half - 0.1, 0.1 - half):
@@ -81,7 +81,7 @@ def bus(rng: Random, photos: Photographs) -> Model:
         front.spot(y, lamp, 0.12, LAMP)
         back.patch(y - 0.1, lamp, 0.2, 0.45, TAIL_LAMP)
     axles = [u(1.9, 2.5), length - (u(0.9, 1.2) if kind == "school" else u(2.1, 2.5))]
-    _add_axles(model, side, wheel_panel(rng, 0.6, (90, 90, 94), 0.1), axles, half, u(0.46, 0.54))
+    add_axles(model, side, wheel_panel(rng, 0.6, (90, 90, 94), 0.1), axles, half, u(0.46, 0.54))
     rake, dome = u(0.05, 0.6), u(0.1, 0.3)
     rings = [(0.3, 0.0, length, half), (1.2, 0, length, half), (1.4, 0, nose, half)]
     rings += [(height - dome, 0.05, nose - rake, half - 0.04)]
@@ -126,7 +126,7 @@ def car(rng: Random, photos: Photographs) -> Model:
     for y in (half + 0.05, -half - 0.05):
         model.solid(CUBE, (scuttle - 0.3, y, waist + 0.07), (0.04, 0.08, 0.05), body)
     hub = wheel_panel(rng, u(0.58, 0.72), rng.choice([BLACK, STEEL]), 0.1)
-    _add_axles(model, side, hub, [u(0.7, 0.95), length - u(0.7, 0.9)], half, radius)
+    add_axles(model, side, hub, [u(0.7, 0.95), length - u(0.7, 0.9)], half, radius)
     rings = [(0.2, 0.1, length - 0.08, half - 0.04), (0.45, 0, length, half)]
     rings += [(waist - 0.17, 0.03, length - 0.08, half), (waist - 0.08, 0.07, length - 0.35, half)]
     rings += [(waist, boot + 0.03, scuttle, half - 0.05)]
