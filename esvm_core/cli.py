@@ -28,6 +28,12 @@ def number(text: str) -> float:
     return value
 
 
+def factor(text: str) -> float:
+    if not 0 < (value := float(text)) <= 8:
+        raise argparse.ArgumentTypeError("it must be above 0 and at most 8")
+    return value
+
+
 def seed(text: str) -> int:
     if not 0 <= (value := int(text)) < 2**32:
         raise ValueError
@@ -59,7 +65,7 @@ def make_parser() -> argparse.ArgumentParser:
     train("--label", action="append", help="a class; repeat for more (default: the only one)")
     train("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
     train("--method", action="append", metavar="M", help="default: exhaustive and beam; repeatable")
-    train("--upsample", type=number, metavar="X", help="enlarge images (default: by object size)")
+    train("--upsample", type=factor, metavar="X", help="enlarge images (default: by object size)")
     index("--method", action="append", required=True, metavar="M", help=f"{CHOOSE}; repeatable")
     index("-o", "--output", metavar="MODEL", help="the model file to write (default: in place)")
     index(
@@ -72,13 +78,13 @@ def make_parser() -> argparse.ArgumentParser:
     for add in (detect, evaluate):
         add("--method", default="exhaustive", metavar="M", help=f"{CHOOSE} (default: the first)")
         add("--pooling", default="default", choices=POOLINGS, help="how hits become detections")
-        add("--upsample", type=number, metavar="X", help="enlarge images (default: as in training)")
+        add("--upsample", type=factor, metavar="X", help="enlarge images (default: as in training)")
         add("--json", action="store_true", help="print JSON instead of a table")
     detect(
         "--min-score",
         type=number,
         metavar="S",
-        help=f"leave out weaker detections (default: {commands.MIN_SCORE} with the default pooling)",
+        help=f"leave out weaker detections (default pooling: {commands.MIN_SCORE}, others: none)",
     )
     detect("--draw", metavar="DIR", help="draw the boxes, and each detection beside its exemplar")
     detect("--data", metavar="DATASET", help="the training set, so that --draw can show its photos")

@@ -43,3 +43,18 @@ def write_voc():
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def head_model(tmp_path_factory):
+    """The file of a three-exemplar detector of `tests.collages`, ready for every method."""
+    import esvm_core as esvm
+    from tests.collages import collages
+
+    path = tmp_path_factory.mktemp("model") / "head.npz"
+    esvm.train(collages(3, 3), "head", methods=esvm.METHODS, progress=False).save(path)
+    return path
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: trains on real VOC; leave out with -m 'not slow'")
