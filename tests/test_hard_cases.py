@@ -59,7 +59,7 @@ def test_a_sliver_trains_and_is_found_where_it_was():
     data = collages(3, 3, head=(771, 61), size=(820, 140))
     detector = esvm.train(data, "head")
     assert len(detector.exemplars) == 3
-    assert_finds(detector, data[0].image(), data[0].objects[0].box)
+    assert iou(detector.detect(data[0].image()).boxes[:1], data[0].boxes("head")) > 0.5
 
 
 def test_an_object_that_fills_a_large_photograph_is_found(detector):
