@@ -51,7 +51,10 @@ def nms(
     groups : (n,) integers, optional
         Only boxes of the same group compete. The result is then best first within each group.
     """
-    boxes, scores = np.asarray(boxes, float), np.asarray(scores)
+    boxes, scores = (
+        np.asarray(boxes if len(boxes) else np.zeros((0, 4)), float),
+        np.asarray(scores, float),
+    )
     groups = np.zeros(len(boxes), np.int64) if groups is None else np.asarray(groups, np.int64)
     if measure not in ("own area", "iou") or boxes.shape != (len(scores), 4):
         raise InputError("nms takes (n, 4) boxes, n scores, and the measure 'own area' or 'iou'")

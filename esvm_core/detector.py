@@ -103,7 +103,7 @@ class Detector:
             ensemble.calibration(method)
             ensemble.search(method)
         scale = self.upsample if upsample is None else upsample
-        canvas = image if isinstance(image, Canvas) else Canvas.of(image, scale)
+        canvas = image.from_scale(scale) if isinstance(image, Canvas) else Canvas.of(image, scale)
         firsts = np.cumsum([0, *map(len, self.ensembles)])
 
         def one_class(i: int) -> Detections:
@@ -129,6 +129,9 @@ def combine(detectors: Sequence[Detector]) -> Detector:
     """One detector for the classes of several, which then share each image's pyramid."""
     ensembles = [ensemble for detector in detectors for ensemble in detector.ensembles]
     trained_on = np.concatenate([np.zeros(0, np.int64), *(d.trained_on for d in detectors)])
-    return Detector(
-        ensembles, max((d.upsample for d in detectors), default=1), np.unique(trained_on)
-    )
+    if len(upsamples := {detector.upsample for detector in detectors} or {1.0}) > 1:
+        raise InputError(
+            f"these detectors enlarge images by different factors, {sorted(upsamples)}, and cannot "
+            "share a pyramid; train them together, or with the same upsample"
+        )
+    return Detector(ensembles, upsamples.pop(), np.unique(trained_on))

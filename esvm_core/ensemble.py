@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from esvm_core import threads
 from esvm_core.boxes import area, clip
 from esvm_core.calibration.candidates import Candidates
 from esvm_core.calibration.pooling import Calibration
@@ -70,7 +71,7 @@ class Ensemble:
     def search(self, method: str) -> Search:
         """The templates laid out for one method. This is done on first use, and kept."""
         if method not in self._searches:
-            with _building:
+            with _building, threads.linear_algebra():
                 if method not in self._searches:
                     self._searches[method] = make_search(
                         check_methods(method)[0], self.templates, self.index

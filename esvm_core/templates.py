@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from esvm_core.boxes import mirror_boxes
+from esvm_core.errors import InputError
 from esvm_core.features import FRAME, mirror
 from esvm_core.features.hog import CHANNELS
 
@@ -38,6 +39,14 @@ class Templates:
     biases: np.ndarray
     extents: np.ndarray
     boxes: np.ndarray
+
+    def __post_init__(self) -> None:
+        count, extents = len(self.biases), self.extents
+        shapes = [(count, FRAME, FRAME, groups * CHANNELS) for groups in (1, 2)]
+        if self.weights.shape not in shapes or not extents.shape == self.boxes.shape == (count, 4):
+            raise InputError(f"{count} templates need weights {shapes[0]} and 4 numbers a box")
+        if extents.dtype.kind != "i" or ((extents < 0) | (extents > FRAME)).any():
+            raise InputError(f"extents are whole numbers of cells from 0 to {FRAME}")
 
     def __len__(self) -> int:
         return len(self.biases)

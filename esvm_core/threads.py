@@ -5,10 +5,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import TypeVar
 
 import numba
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 Item = TypeVar("Item")
@@ -59,6 +61,11 @@ def in_parts(function: Callable[[int, int], object], count: int) -> None:
             function(*share)
         else:
             future.result()
+
+
+def linear_algebra() -> AbstractContextManager:
+    """While this lasts, a limit of one thread also holds for NumPy's matrix products."""
+    return threadpool_limits(1) if numba.config.NUMBA_NUM_THREADS == 1 else nullcontext()
 
 
 def progress_bar(title: str, total: int, shown: bool, items: Iterable | None = None) -> tqdm:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from esvm_core.boxes import mirror_boxes, nms
+from esvm_core.errors import InputError
 from esvm_core.features import FRAME
 from esvm_core.kernels.runtime import kernel
 from esvm_core.search.hits import Hits
@@ -42,6 +43,8 @@ class Candidates(NamedTuple):
 
     def neighbours(self) -> Neighbours:
         """For each candidate, those that agree with it, itself included."""
+        if (np.diff(self.boxes[:, 0]) < 0).any() or (self.templates < 0).any():
+            raise InputError("candidates go by their left edges, and their templates count from 0")
         return Neighbours(
             *_agreeing(np.ascontiguousarray(self.boxes.T, np.float32), self.templates, self.scores)
         )

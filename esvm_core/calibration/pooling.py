@@ -37,6 +37,22 @@ class Scanned(NamedTuple):
         return iou(clip(self.candidates.boxes, *self.size), self.objects).max(axis=1, initial=0)
 
 
+def fit_sigmoids(images: Sequence[Scanned], exemplars: int) -> np.ndarray:
+    """Platt's (α, β) for each exemplar, from its own and its mirror image's candidates."""
+    overlaps = [image.overlaps() for image in images]
+    owners = np.concatenate([image.candidates.templates % exemplars for image in images])
+    columns = (
+        np.concatenate([image.candidates.scores for image in images]),
+        np.concatenate(overlaps),
+        np.repeat([image.stands_for for image in images], list(map(len, overlaps))),
+    )
+    groups = np.split(
+        np.argsort(owners, kind="stable"),
+        np.bincount(owners, minlength=exemplars).cumsum()[:-1],
+    )
+    return np.array([fit_sigmoid(*(column[own] for column in columns)) for own in groups])
+
+
 class Pooled(NamedTuple):
     """The outcome for one image."""
 
@@ -63,22 +79,9 @@ class Calibration:
     @staticmethod
     def fit(images: Sequence[Scanned], exemplars: int) -> Calibration:
         """Learn all three parts from the candidates of annotated images."""
-        overlaps = [image.overlaps() for image in images]
-        owners = np.concatenate([image.candidates.templates % exemplars for image in images])
-        columns = (
-            np.concatenate([image.candidates.scores for image in images]),
-            np.concatenate(overlaps),
-            np.repeat([image.stands_for for image in images], list(map(len, overlaps))),
-        )
-        groups = np.split(
-            np.argsort(owners, kind="stable"),
-            np.bincount(owners, minlength=exemplars).cumsum()[:-1],
-        )
-        sigmoids = np.array([fit_sigmoid(*(column[own] for column in columns)) for own in groups])
-
         # An exemplar finds itself with a score that no new image will give, so those hits are out.
         held_out = [image.candidates.only(~image.from_here) for image in images]
-        truths = [o[~image.from_here] for o, image in zip(overlaps, images, strict=True)]
+        truths = [image.overlaps()[~image.from_here] for image in images]
         cooccurrence = Cooccurrence.fit(zip(held_out, truths, strict=True), 2 * exemplars)
 
         def examples(i: int) -> tuple[np.ndarray, np.ndarray]:
@@ -88,7 +91,7 @@ class Calibration:
 
         rows = list(threads.spread(examples, range(len(images))))
         weighing = Weighing.fit(rows, [image.stands_for for image in images])
-        return Calibration(sigmoids, cooccurrence, weighing)
+        return Calibration(fit_sigmoids(images, exemplars), cooccurrence, weighing)
 
     def pool(self, candidates: Candidates, height: int, width: int, pooling: str) -> Pooled:
         """Score an image's candidates and suppress all but the best of those that overlap.

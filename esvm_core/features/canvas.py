@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from esvm_core import threads
-from esvm_core.data.images import MAX_PIXELS, ImageLike, as_pixels
+from esvm_core.data.images import ImageLike, as_pixels
 from esvm_core.errors import InputError
 from esvm_core.features.hog import CELL, CHANNELS, round_half_up
 from esvm_core.features.pyramid import plan_levels
@@ -45,11 +45,6 @@ class Layout:
 @lru_cache(maxsize=16)
 def lay_out(height: int, width: int, first_scale: float) -> Layout:
     """Put each level on the first shelf that has room. Neighbours share their border."""
-    if not 0 < first_scale <= 8 or height * width * first_scale**2 > MAX_PIXELS:
-        raise InputError(
-            f"cannot enlarge {width} × {height} pixels {first_scale:g} times: the limits are "
-            f"8 times and {MAX_PIXELS:,} pixels"
-        )
     plan = plan_levels(height, width, first_scale)
     sizes = np.array([level[1:] for level in plan], np.int64).reshape(-1, 2)
     grids = [[round_half_up(side / CELL) - 1 for side in level[1:]] for level in plan]  # windows
@@ -130,6 +125,12 @@ class Canvas:
             if key not in self._derived:
                 self._derived[key] = compute()
             return self._derived[key]
+
+    def from_scale(self, first_scale: float) -> Canvas:
+        """The same image's canvas with another finest level."""
+        if first_scale == self.first_scale:
+            return self
+        return self.derived(first_scale, lambda: Canvas._of_pixels(self.pixels, first_scale))
 
     def of_mirrored_image(self) -> Canvas:
         """The canvas of the image turned left to right."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from esvm_core.data.images import as_pixels
-from esvm_core.features.hog import CELL, CHANNELS, round_half_up
+from esvm_core.features.hog import CELL, CHANNELS, check_scale, round_half_up
 from esvm_core.kernels.hog import hog_cells
 from esvm_core.kernels.resize import by_columns, resize_planes
 
@@ -22,6 +22,7 @@ class Level(NamedTuple):
 
 def plan_levels(height: int, width: int, first_scale: float) -> list[tuple[float, int, int]]:
     """Scale, height and width of each level, down to a few cells."""
+    check_scale(first_scale, height, width)
     levels = []
     for step in count():
         scale = first_scale * 2 ** (-step / LEVELS_PER_OCTAVE)

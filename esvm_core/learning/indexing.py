@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,21 +14,25 @@ from esvm_core.calibration.candidates import Candidates
 from esvm_core.calibration.platt import POSITIVE_OVERLAP
 from esvm_core.calibration.pooling import Calibration, Scanned
 from esvm_core.data.dataset import Dataset, Sample
+from esvm_core.data.images import fingerprint
 from esvm_core.detector import Detector
 from esvm_core.ensemble import Ensemble
 from esvm_core.errors import InputError
 from esvm_core.features import STEP, Canvas, mirror
 from esvm_core.features.canvas import lay_out
 from esvm_core.features.hog import CHANNELS
+from esvm_core.learning.negatives import MOST_IMAGES
 from esvm_core.search import rejection
 from esvm_core.search.codebook import Codebook
 from esvm_core.search.descent import Descent
 from esvm_core.search.families import learn_beam
-from esvm_core.search.methods import TREES, check_methods, make_descent
+from esvm_core.search.methods import TREES, check_methods, check_suits, make_descent
 from esvm_core.search.taxonomy import affinity, spectral_taxonomy
 
 VALIDATION_WINDOWS = 2_000_000
 CALIBRATION_NEGATIVES = 300  # images without the class; they are weighted to stand for the rest
+_FEWEST_NEGATIVES = 20
+_HELD_OUT = 0.2  # of the images are never mined
 LARGEST_TREE = 20_000  # templates; the affinity matrix grows with their square
 
 
@@ -36,8 +40,27 @@ class Material:
     """A data set in a seeded order. Mining reads it from the front, validation from the back."""
 
     def __init__(self, data: Dataset, upsample: float, seed: int) -> None:
-        self.samples = [data[int(i)] for i in np.random.default_rng(seed).permutation(len(data))]
+        shuffled = (data[int(i)] for i in np.random.default_rng(seed).permutation(len(data)))
+        self.samples = [replace(sample, image=partial(self._read, sample)) for sample in shuffled]
         self.upsample, self.seed = upsample, seed
+        self._fingerprints: set[int] = set()
+
+    def _read(self, sample: Sample) -> np.ndarray:
+        image = sample.image()
+        self._fingerprints.add(fingerprint(image))
+        return image
+
+    @property
+    def fingerprints(self) -> np.ndarray:
+        """Of the images read so far, by which ``evaluate`` will recognise them."""
+        return np.array(sorted(self._fingerprints), np.int64)
+
+    @property
+    def mined(self) -> list[Sample]:
+        """The images that negatives come from."""
+        return self.samples[
+            : min(MOST_IMAGES, len(self.samples) - int(_HELD_OUT * len(self.samples)))
+        ]
 
     def canvas(self, sample: Sample) -> Canvas:
         """The pyramid that the detector will see."""
@@ -72,7 +95,7 @@ def positive_features(ensemble: Ensemble, mirrors: bool) -> np.ndarray:
     return np.concatenate([features, mirror(features)]) if mirrors else features
 
 
-def _paths_on_objects(
+def paths_on_objects(
     ensemble: Ensemble, descent: Descent, material: Material
 ) -> Iterator[rejection.Paths]:
     """The paths of the windows in which other images' exemplars find a real object."""
@@ -113,19 +136,21 @@ def _learn_index(ensemble: Ensemble, method: str, material: Material, recall: fl
             )
             thresholds = rejection.thresholds_by_share(descent, rejection.join(paths))
         else:
-            paths = _paths_on_objects(ensemble, descent, material)
+            paths = paths_on_objects(ensemble, descent, material)
             thresholds = rejection.thresholds_by_recall(descent, rejection.join(paths), recall)
         learned[f"thresholds-{method}"] = thresholds
 
 
-def _scan(
+def scan_for_calibration(
     ensemble: Ensemble, methods: Sequence[str], material: Material, progress: bool
 ) -> list[tuple[Scanned, ...]]:
     """For each method, its candidates on every image with the class and on some without."""
     label, sources = ensemble.label, np.array([e.source for e in ensemble.exemplars] * 2)
     showing = [sample for sample in material.samples if len(sample.boxes(label))]
     lacking = [sample for sample in material.samples if not len(sample.boxes(label))]
-    negatives = lacking[-CALIBRATION_NEGATIVES:]
+    # Mined images are unnaturally free of false hits, so they serve only when there are no others.
+    fresh = sum(not len(sample.boxes(label)) for sample in material.samples[len(material.mined) :])
+    negatives = lacking[-min(max(fresh, _FEWEST_NEGATIVES), CALIBRATION_NEGATIVES) :]
 
     def scan(sample: Sample) -> list[Scanned]:
         canvas, objects, results = material.canvas(sample), sample.boxes(label), []
@@ -155,9 +180,11 @@ def prepare(
     """Make one class ready for some methods. If that fails, the ensemble stays as it was."""
     draft = replace(ensemble, index=dict(ensemble.index))
     for method in methods:
-        _learn_index(draft, method, material, recall)
+        check_suits(method, draft.templates)
+        with threads.linear_algebra():
+            _learn_index(draft, method, material, recall)
         draft.search(method)
-    scans = _scan(draft, methods, material, progress) if methods else []
+    scans = scan_for_calibration(draft, methods, material, progress) if methods else []
     fitted = {
         m: Calibration.fit(images, len(draft)) for m, images in zip(methods, scans, strict=True)
     }
@@ -195,4 +222,5 @@ def index(
         prepare(as_in_data, methods, material, recall, progress)
         ensemble.index, ensemble.calibrations = as_in_data.index, as_in_data.calibrations
         ensemble.forget_searches()
+    detector.trained_on = np.union1d(detector.trained_on, material.fingerprints)
     return detector

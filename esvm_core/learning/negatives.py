@@ -9,6 +9,7 @@ import numpy as np
 
 from esvm_core import threads
 from esvm_core.data.dataset import Sample
+from esvm_core.data.images import as_image
 from esvm_core.features import Canvas
 from esvm_core.features.canvas import lay_out
 from esvm_core.kernels.hog import DEPTH
@@ -18,6 +19,18 @@ MOST_IMAGES = 2500
 #: With MOST_IMAGES images, each is shrunk to this longer side: the original's half scale on VOC.
 #: Fewer images are shrunk less, so time and memory (about 1 GB) have one ceiling for any data.
 LONGER_SIDE = 250
+
+
+def stock_photographs() -> list[Sample]:
+    """Textures and scenery that ship with scikit-image and scikit-learn, free of common objects."""
+    import skimage.data
+    from sklearn.datasets import load_sample_image
+
+    pictures = [
+        getattr(skimage.data, name)() for name in ("brick", "grass", "gravel", "page", "rocket")
+    ]
+    images = map(as_image, [*pictures, load_sample_image("china.jpg")])
+    return [Sample("stock", len(image), image.shape[1], (), image.copy) for image in images]
 
 
 @dataclass(frozen=True, eq=False)

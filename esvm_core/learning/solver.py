@@ -56,7 +56,8 @@ def solve(
         raise InputError(f"need negatives of shape {positive.shape}, not {negatives.shape}")
     if not (c_positive > 0 and c_negative > 0):
         raise InputError("c_positive and c_negative must be above 0")
-    kind = np.int8 if negatives.dtype == positive.dtype == np.int8 else np.float32
+    fit_bytes = all(part.dtype == np.int8 and part.min() >= 0 for part in (positive, negatives))
+    kind = np.int8 if fit_bytes else np.float32
     differences = np.empty((count, length + -length % 64), kind)
     differences[:, length:] = 0
     flat = negatives.reshape(count, length)

@@ -4,59 +4,45 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from functools import cached_property
+from functools import cache, partial
 
 import numpy as np
 
 from esvm_core import threads
 from esvm_core.data.dataset import Dataset, Sample
-from esvm_core.data.images import fingerprint
 from esvm_core.detector import Detector, combine
 from esvm_core.ensemble import Ensemble, Exemplar
 from esvm_core.errors import InputError
 from esvm_core.learning.framing import SHORTEST_SIDE, Framed, frame
 from esvm_core.learning.indexing import Material, prepare
 from esvm_core.learning.mining import mine
-from esvm_core.learning.negatives import MOST_IMAGES, Negatives
+from esvm_core.learning.negatives import Negatives, stock_photographs
 from esvm_core.search.methods import check_methods
 from esvm_core.templates import Templates
 
 MOST_EXEMPLARS = 50_000  # of one class
-_HELD_OUT = 0.2  # of the images are not mined, so that calibration meets fresh negatives
+_ENOUGH_CELLS = 100_000  # five photographs' worth; with fewer that show anything, add stock ones
 _ENOUGH_NEGATIVE_IMAGES = 100  # with fewer, mine around the objects in the other images too
 
 #: Turns framed objects into templates: ``mine``, or one of the baselines.
 Trainer = Callable[[Sequence[Framed], Negatives, bool], Templates]
 
 
-class _TrainingSet(Material):
-    """Also remembers which images were read, and shares their negatives between classes."""
+def negatives_of(material: Material, progress: bool = False) -> Callable[[str], Negatives]:
+    """A function from a class to windows that do not show it. Classes share them where they can."""
+    read = partial(Negatives.of, first_scale=material.upsample, progress=progress)
+    shared = cache(partial(read, material.mined))
 
-    def __init__(self, data: Dataset, upsample: float, seed: int, progress: bool) -> None:
-        super().__init__(data, upsample, seed)
-        self.progress = progress
-        self.fingerprints: set[int] = set()
-        self.samples = [replace(sample, image=self._noting(sample)) for sample in self.samples]
-        self.mined = self.samples[: min(MOST_IMAGES, len(data) - int(_HELD_OUT * len(data)))]
+    def negatives(label: str) -> Negatives:
+        if sum(len(s.boxes(label)) == 0 for s in material.mined) >= _ENOUGH_NEGATIVE_IMAGES:
+            found = shared().lacking(label)
+        else:
+            found = read(material.mined, blank=label)
+        if np.count_nonzero(found.canvas.cells[..., 27]) < _ENOUGH_CELLS:  # channel 27: any edge
+            found = read([*material.mined, *stock_photographs()], blank=label)
+        return found
 
-    def _noting(self, sample: Sample) -> Callable[[], np.ndarray]:
-        def read() -> np.ndarray:
-            image = sample.image()
-            self.fingerprints.add(fingerprint(image))
-            return image
-
-        return read
-
-    @cached_property
-    def _shared(self) -> Negatives:
-        return Negatives.of(self.mined, self.upsample, progress=self.progress)
-
-    def negatives(self, label: str) -> Negatives:
-        """Windows that do not show the class."""
-        if sum(len(s.boxes(label)) == 0 for s in self.mined) >= _ENOUGH_NEGATIVE_IMAGES:
-            return self._shared.lacking(label)
-        return Negatives.of(self.mined, self.upsample, blank=label, progress=self.progress)
+    return negatives
 
 
 def _upsampling(data: Dataset, labels: Sequence[str]) -> float:
@@ -120,16 +106,15 @@ def train_each(
     labels, methods = list(dict.fromkeys(map(data.find_label, labels))), check_methods(methods)
     if not labels:
         raise InputError(f"name at least one label; {data.name} has: {', '.join(data.labels)}")
-    material = _TrainingSet(data, upsample or _upsampling(data, labels), seed, progress)
+    material = Material(data, _upsampling(data, labels) if upsample is None else upsample, seed)
+    negatives = negatives_of(material, progress)
     for label in labels:
         exemplars, framed = frame_exemplars(data, label, material, progress)
-        templates = trainer(framed, material.negatives(label), progress)
+        templates = trainer(framed, negatives(label), progress)
         templates.weights[:] = templates.weights.astype(np.float16)  # as they will be saved
         ensemble = Ensemble(label, exemplars, templates, np.array([f.cells for f in framed]))
         prepare(ensemble, methods, material, progress=progress)
-        yield Detector(
-            [ensemble], material.upsample, np.array(sorted(material.fingerprints), np.int64)
-        )
+        yield Detector([ensemble], material.upsample, material.fingerprints)
 
 
 def train(
@@ -156,7 +141,8 @@ def train(
     seed
         Orders the images. The same seed gives the same model, with any number of threads.
     upsample
-        Enlarge images this much, now and when detecting. By default only if objects are small.
+        Enlarge images this much, now and when detecting. By default only if the objects of
+        some class are small; all classes then share that factor.
     trainer
         A function from ``esvm_core.learning.baselines``, to learn something other than SVMs.
     """

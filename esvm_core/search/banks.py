@@ -59,10 +59,11 @@ def _with_channels(canvas: Canvas, channels: int) -> np.ndarray:
 
 
 class FourierBank:
-    """Scores every window of a canvas, to within about a hundredth."""
+    """Scores every window of a canvas, typically to within a thousandth."""
 
     def __init__(self, templates: Templates) -> None:
-        members = in_rows(np.arange(len(templates)), fourier.WIDTH)
+        self.count = len(templates)
+        members = in_rows(np.arange(self.count), fourier.WIDTH)
         self.channels = templates.weights.shape[3] // CHANNELS * DEPTH
         shape = (len(members), fourier.FREQUENCIES)
         spectra = aligned_zeros((*shape, self.channels // 2, fourier.WIDTH, 4), np.int8)
@@ -103,7 +104,7 @@ class FourierBank:
     def _scan(self, canvas: Canvas, image: tuple[np.ndarray, ...], best: Shortlists) -> None:
         def scan_blocks(start: int, stop: int) -> None:
             bank = tuple(array[start:stop] for array in self._arrays)
-            fourier.scan(image, canvas.layout.level_at, bank, best.arrays)
+            fourier.scan(image, canvas.layout.level_at, bank, best.for_templates(self.count))
 
         threads.in_parts(scan_blocks, len(self._arrays[0]))
 
@@ -120,7 +121,7 @@ class ExactBank:
     def __init__(self, templates: Templates, members: np.ndarray | None = None) -> None:
         if members is None:
             members = by_shape(templates, exact.BLOCK)
-        self.members = members
+        self.count, self.members = len(templates), members
         self.block_of = np.zeros(len(templates), np.int64)
         self.block_of[members[members >= 0]] = np.nonzero(members >= 0)[0]
         self.channels = templates.weights.shape[3] // CHANNELS * DEPTH
@@ -140,7 +141,7 @@ class ExactBank:
         """Offer these windows to every template's shortlist."""
         self._score(
             canvas,
-            canvas.checked(windows),
+            windows,
             np.tile([0, len(windows)], (len(self.members), 1)),
             best,
         )
@@ -164,11 +165,13 @@ class ExactBank:
     def _score(
         self, canvas: Canvas, windows: np.ndarray, spans: np.ndarray, best: Shortlists
     ) -> None:
-        cells = _with_channels(canvas, self.channels)
+        cells, windows = _with_channels(canvas, self.channels), canvas.checked(windows)
 
         def score_blocks(start: int, stop: int) -> None:
             bank = tuple(array[start:stop] for array in self._arrays)
-            exact.score_blocks(cells, bank, windows, spans[start:stop], best.arrays)
+            exact.score_blocks(
+                cells, bank, windows, spans[start:stop], best.for_templates(self.count)
+            )
 
         if np.diff(spans).sum() < 4000:  # less work than starting a thread
             score_blocks(0, len(spans))

@@ -71,7 +71,8 @@ class Beam:
         if share >= 1:
             return Shortlists(len(scores), windows + 1, -np.inf)
         place = np.interp(np.log(max(share, SHARES[0])), np.log(SHARES), np.arange(len(SHARES)))
-        below, part = int(place), place % 1
+        below = min(int(place), len(SHARES) - 2)
+        part = place - below
         floors = (1 - part) * scores[:, below] + part * scores[:, below + 1]
         return Shortlists(
             len(scores), min(int(_BUSY_IMAGE * share * windows), windows) + 32, floors

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from esvm_core.arrays import checked
 from esvm_core.errors import InputError
@@ -37,7 +38,6 @@ class Codebook:
     def learn(canvases: Sequence[Canvas], size: int = WORDS, seed: int = 0) -> Codebook:
         """Cluster random cells of some images by k-means."""
         from sklearn.cluster import KMeans
-        from threadpoolctl import threadpool_limits
 
         random, sample = np.random.default_rng(seed), [np.zeros((0, CHANNELS), np.uint8)]
         for canvas in canvases:

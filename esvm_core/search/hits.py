@@ -24,6 +24,14 @@ class Shortlists:
         scores, windows = np.empty((count, length), np.float32), np.empty((count, length), np.int64)
         self.arrays = (scores, windows, np.full(count, length), np.full(count, floor, np.float32))
 
+    def for_templates(self, count: int) -> shortlist.Lists:
+        """The arrays, for a kernel that will write to the lists of ``count`` templates."""
+        if len(self.arrays[0]) != count:
+            raise InputError(
+                f"{count} templates need as many shortlists, not {len(self.arrays[0])}"
+            )
+        return self.arrays
+
     def windows(self, template: int) -> np.ndarray:
         """The windows on one template's list."""
         _, windows, free, _ = self.arrays

@@ -10,6 +10,7 @@ import numpy as np
 from esvm_core.arrays import Arrays, checked
 from esvm_core.errors import InputError
 from esvm_core.features import Canvas
+from esvm_core.features.hog import CHANNELS
 from esvm_core.search.beam import Beam
 from esvm_core.search.codebook import Codebook
 from esvm_core.search.descent import Descent
@@ -58,6 +59,12 @@ def check_methods(methods: str | Sequence[str]) -> list[str]:
     return methods
 
 
+def check_suits(method: str, templates: Templates) -> None:
+    """Refuse to put distance functions into an index that knows only the plain features."""
+    if templates.weights.shape[3] != CHANNELS and method != "exhaustive":
+        raise InputError(f"distance functions can only be searched exhaustively, not by {method}")
+
+
 def make_descent(method: str, templates: Templates, index: Arrays, reject: bool = True) -> Descent:
     """The tree of one of the eight variants; without its thresholds if ``reject`` is false."""
     switches = TREES[method]
@@ -71,6 +78,7 @@ def make_descent(method: str, templates: Templates, index: Arrays, reject: bool 
 
 def make_search(method: str, templates: Templates, index: Arrays) -> Search:
     """Lay out N exemplars' templates for one method. ``index`` is what ``indexing`` learned."""
+    check_suits(method, templates)
     if method in TREES and not TREES[method].flip:
         return Rescored(templates, make_descent(method, templates, index), mirror_image=True)
     both = templates.with_mirrors()
