@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from esvm_core.detections import Detections
     from esvm_core.detector import Detector
 
-#: Okabe and Ito's orange, sky, yellow, green, purple and blue, for labels 1, 2, ...
+#: Okabe and Ito's orange, sky, green, purple, yellow and blue, for labels 1, 2, ...
 COLOURS = np.array(
-    [(230, 159, 0), (86, 180, 233), (240, 228, 66), (0, 158, 115), (204, 121, 167), (0, 114, 178)]
+    [(230, 159, 0), (86, 180, 233), (0, 158, 115), (204, 121, 167), (240, 228, 66), (0, 114, 178)]
 )
 TILE = (320, 240)
 CAPTION = 44  # pixels beneath a tile
@@ -48,11 +48,15 @@ def closeup(
     """The surroundings of a box, at ``size`` (width, height), with attachments drawn on them."""
     corners = np.reshape(np.asarray(box, float), (2, 2))
     zoom = (size / np.ptp(corners, axis=0)).min() / (1 + margin)
-    origin = corners.mean(axis=0) - np.divide(size, 2 * zoom)
+    extent = np.divide(size, zoom)
+    # Centre the box, but stay within the picture as far as the box allows.
+    spare = picture.size - extent
+    origin = np.where(spare < 0, spare / 2, (corners.mean(axis=0) - extent / 2).clip(0, spare))
+    origin = origin.clip(corners[1] - extent, corners[0])
     step = max(int(1 / zoom), 1)  # averaging first keeps a large picture from aliasing
-    region = [*origin / step, *(origin + np.divide(size, zoom)) / step]
+    region = [*origin / step, *(origin + extent) / step]
     tile = picture.reduce(step).transform(
-        size, Image.Transform.EXTENT, region, Image.Resampling.BICUBIC, fillcolor="gainsboro"
+        size, Image.Transform.EXTENT, region, Image.Resampling.BICUBIC, fillcolor="white"
     )
     if mirrored:
         tile = tile.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
@@ -64,33 +68,33 @@ def closeup(
 
 def overlay(picture: Image.Image, attachment: Attachment, box: ArrayLike) -> Image.Image:
     """A copy of an RGB picture with one attachment drawn on it. Tags and angles have no shape."""
-    pixels = np.array(picture)
+    pixels, grey = np.array(picture), np.array(picture.convert("L"))[..., None]
     if isinstance(attachment, Mask | LabelMap):
         labels = paint(attachment, box, pixels.shape).astype(int)
         colours = COLOURS[(labels - 1) % len(COLOURS)]
-        pixels[labels > 0] = (0.45 * pixels + 0.55 * colours)[labels > 0]
+        pixels[labels > 0] = (0.3 * grey + 0.7 * colours)[labels > 0]
         pixels[_borders(labels[..., None])] = 255
     elif isinstance(attachment, Mesh):
         normals = _normals(attachment, pixels.shape)
         shown = normals.any(axis=2)
         light = 0.35 + 0.65 * np.clip(normals @ (-0.4, -0.5, -0.76), 0, 1)
-        pixels[shown] = (0.15 * pixels + 0.85 * light[..., None] * (120, 205, 255))[shown]
+        pixels[shown] = (0.15 * grey + 0.85 * light[..., None] * (120, 205, 255))[shown]
         pixels[_borders(normals)] = (0, 40, 80)
     picture = Image.fromarray(pixels)
     pen = ImageDraw.Draw(picture)
     if isinstance(attachment, Boxes):
         for corners in attachment.xyxy.clip(-9, max(picture.size) + 9).tolist():
-            pen.rectangle(corners, outline=tuple(COLOURS[2]), width=3)
+            pen.rectangle(corners, outline=tuple(COLOURS[4]), width=3)
     elif isinstance(attachment, Points):
         for xy in attachment.xy.clip(-9, max(picture.size) + 9).tolist():
-            pen.circle(xy, 4, fill=tuple(COLOURS[2]), outline="black")
+            pen.circle(xy, 4, fill=tuple(COLOURS[4]), outline="black")
     return picture
 
 
 def _borders(values: np.ndarray) -> np.ndarray:
     """Where an image of vectors changes abruptly."""
     steps = (np.diff(values, axis=axis, prepend=values.take([0], axis)) for axis in (0, 1))
-    return np.any([np.linalg.norm(step, axis=2) > 0.6 for step in steps], axis=0)
+    return np.any([np.linalg.norm(step, axis=2) > 0.4 for step in steps], axis=0)
 
 
 def _normals(mesh: Mesh, shape: tuple[int, ...]) -> np.ndarray:

@@ -70,7 +70,7 @@ def unpack_attachments(arrays: Mapping[str, np.ndarray], count: int) -> list[dic
     try:
         index = json.loads(arrays["attachments_index"].tobytes())
         data = arrays["attachments_data"].tobytes()
-        records = {
+        records: dict[int, Attachment] = {
             number: KINDS[kind](**{key: _field(value, data) for key, value in fields.items()})
             for number, (kind, fields) in enumerate(index["records"])
         }

@@ -23,7 +23,7 @@ from esvm_core.transfer.carry import require, transfer
 if TYPE_CHECKING:
     from esvm_core.detector import Detector
 
-# Chosen on VOC's val buses by data_scripts/transfer_experiments.py.
+# Chosen on VOC's val buses by data_scripts.transfer_experiments.
 THRESHOLD, FLOOR = -0.2, 0.2
 VOTERS = 16  # for each detection
 _WHOLE_BOX = Mask(np.ones((1, 1)))
@@ -64,7 +64,7 @@ def paint(attachment: Mask | LabelMap, box: ArrayLike, shape: tuple[int, ...]) -
     if not isinstance(attachment, Mask | LabelMap):
         raise InputError(f"only a Mask or a LabelMap has pixels, not {type(attachment).__name__}")
     if np.shape(box) != (4,) or not (np.abs(box) < 2**31).all():
-        raise InputError(f"a box must be four finite numbers (x1, y1, x2, y2), not {box}")
+        raise InputError(f"a box must be four finite numbers (x1, y1, x2, y2), not {box!r}")
     canvas = _blank(shape)
     _stamp(canvas, attachment.pixels, box, 1)
     return canvas.astype(attachment.pixels.dtype)

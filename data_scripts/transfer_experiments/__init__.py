@@ -1,0 +1,1 @@
+"""Measure label transfer on PASCAL VOC 2007 and on rendered scenes."""
