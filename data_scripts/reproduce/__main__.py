@@ -2,75 +2,22 @@
 
 import argparse
 import sys
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
-from itertools import groupby
+from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
-import joblib
-from tqdm import tqdm
-
-from data_scripts.reproduce import jobs
-from data_scripts.reproduce.plan import ALL_METHODS, Task, passes
-from data_scripts.reproduce.report import report
+from data_scripts.reproduce.export import export
+from data_scripts.reproduce.plan import ALL_METHODS, Task
+from data_scripts.reproduce.report import check_results
+from data_scripts.reproduce.schedule import STAGES, cluster, reproduce
 from data_scripts.reproduce.work import Work
 from esvm_core import InputError
+from esvm_core.files import make_folder
 
 ROOT = Path(__file__).parents[2]
 
 
-def _run(title: str, job: Callable, work: Work, arguments: Iterable[tuple]) -> None:
-    calls = [joblib.delayed(job)(work, *each) for each in arguments]
-    finished = joblib.Parallel(return_as="generator_unordered", batch_size=1)(calls)
-    for _ in tqdm(finished, title, len(calls), disable=not calls):
-        pass
-
-
-def _grouped(tasks: Iterable[Task], key: Callable[[Task], object]) -> list[tuple[list[Task]]]:
-    return [(list(group),) for _, group in groupby(sorted(tasks, key=lambda t: str(key(t))), key)]
-
-
-def reproduce(work: Work, tasks: Sequence[Task], results: Path, cluster: bool, until: str) -> None:
-    """Do whatever of the tasks is not yet done, reporting each as soon as its pass ends."""
-    untrained = {work.templates(t): t for t in tasks if not work.templates(t).exists()}.values()
-    # One machine shares the negatives between classes; a cluster takes a class on each worker.
-    _run(
-        "training",
-        jobs.train,
-        work,
-        _grouped(untrained, lambda t: (t.learner, cluster and t.label)),
-    )
-    if until == "train":
-        return
-    exemplars = Counter(o.label for sample in work.train for o in sample.objects if not o.difficult)
-    groups = passes(tasks, exemplars)
-    for number, group in enumerate(groups, 1):
-        title = f"pass {number} of {len(groups)}"
-        unprepared = [task for task in group if not work.model(task).exists()]
-        _run(f"{title}: calibrating", jobs.calibrate, work, _grouped(unprepared, work.templates))
-        if until == "calibrate":
-            continue
-        missing = [
-            (t, i)
-            for t in group
-            for i in work.chunks
-            if not (work.detections(t) / f"{i}.npz").exists()
-        ]
-        busy, chunks = list(dict.fromkeys(t for t, _ in missing)), sorted({i for _, i in missing})
-        _run(f"{title}: testing", jobs.detect, work, [(busy, first) for first in chunks])
-        for task in group:
-            for row in report(work, task, results):
-                print(
-                    "{method} {protocol} {label}: AP {ap:.1%}, 11-point {ap_11pt:.1%}".format(
-                        **row
-                    ),
-                    flush=True,
-                )
-
-
-def main(argv: Sequence[str] | None = None) -> None:
-    """The command."""
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m data_scripts.reproduce", description=__doc__)
     add = parser.add_argument
     add("voc", type=Path, help="the VOC2007 folder")
@@ -86,26 +33,48 @@ def main(argv: Sequence[str] | None = None) -> None:
     add("--work", type=Path, default=ROOT / "build" / "reproduce", help="for models and detections")
     add("--results", type=Path, default=ROOT / "book" / "results", help="for the tables")
     add("--splits", nargs=2, default=("trainval", "test"), metavar=("TRAIN", "TEST"))
-    add("--seed", type=int, default=0)
+    add("--seed", type=int, default=0, help="orders the training images")
+    add("--until", choices=STAGES, default="test", help="the last stage to run")
     add(
-        "--until",
-        choices=("train", "calibrate", "test"),
-        default="test",
-        help="the last stage to run",
+        "--scheduler",
+        metavar="ADDRESS",
+        help="a Dask cluster of two or more threads, started in this checkout, with these folders",
     )
-    add("--scheduler", metavar="ADDRESS", help="a Dask cluster whose workers see the same folders")
-    args = parser.parse_args(argv)
-    work = Work(args.voc.resolve(), args.work.resolve(), *args.splits, seed=args.seed)
-    try:
-        labels = dict.fromkeys(map(work.train.find_label, args.classes or work.train.labels))
-        tasks = [Task(label, method) for label in labels for method in dict.fromkeys(args.methods)]
-        with ExitStack() as stack:
-            if args.scheduler:
-                from distributed import Client
+    add(
+        "--export",
+        type=Path,
+        metavar="FOLDER",
+        help="compute nothing; write one model for each class, with all its finished methods",
+    )
+    return parser
 
-                stack.enter_context(Client(args.scheduler))
-                stack.enter_context(joblib.parallel_config("dask", n_jobs=-1))
-            reproduce(work, tasks, args.results, bool(args.scheduler), args.until)
+
+def _run(args: argparse.Namespace) -> None:
+    if args.seed < 0:
+        raise InputError(f"--seed must be 0 or more, not {args.seed}")
+    train_split, test_split = args.splits
+    work = Work(args.voc.resolve(), args.work.resolve(), train_split, test_split, args.seed)
+    labels = list(dict.fromkeys(map(work.train.find_label, args.classes or work.train.labels)))
+    work.claim()
+    if args.export:
+        make_folder(args.export)
+        exported = {label: export(work, label, args.export) for label in labels}
+        if not any(exported.values()):
+            raise InputError(f"{work.folder} holds no finished model for these settings")
+        for label, methods in exported.items():
+            print(f"{label}: {', '.join(methods) or 'not finished'}")
+        return
+    if args.until == "test":
+        check_results(work, labels, args.results)
+    tasks = [Task(label, method) for label in labels for method in dict.fromkeys(args.methods)]
+    with cluster(args.scheduler) if args.scheduler else nullcontext():
+        reproduce(work, tasks, args.results, args.until, remote=bool(args.scheduler))
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """The command."""
+    try:
+        _run(_parser().parse_args(argv))
     except InputError as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:

@@ -1,8 +1,11 @@
-"""The three kinds of job. Each skips what is already on disk, so it may safely be run again."""
+"""The three kinds of job. Each skips what is on disk, so it may safely be run again.
+
+A job returns the files that it answers for.
+"""
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,40 +17,83 @@ from data_scripts.reproduce.plan import Task
 from data_scripts.reproduce.work import IMAGES_PER_CHUNK, Work, provenance, save_model, stopwatch
 from esvm_core import threads
 from esvm_core.calibration.pooling import Calibration
-from esvm_core.data.dataset import Sample
+from esvm_core.data.dataset import Dataset, Sample
 from esvm_core.ensemble import Ensemble
 from esvm_core.files import atomic_write
-from esvm_core.learning.training import train_each
+from esvm_core.learning import baselines
+from esvm_core.learning.baselines.category import dalal_triggs_each
+from esvm_core.learning.indexing import Material
+from esvm_core.learning.mining import mine
+from esvm_core.learning.training import Trainer, train_each
+
+TRAINERS: dict[str, Trainer] = {
+    "svm": mine,
+    "nn": baselines.nearest_neighbour,
+    "dfun": baselines.distance_functions,
+    "elda": baselines.exemplar_lda,
+}
 
 
-def train(work: Work, tasks: Sequence[Task]) -> None:
-    """Train some classes with one learner, sharing the pyramids of the negatives."""
-    tasks = [task for task in tasks if not work.templates(task).exists()]
-    labels = [task.label for task in tasks]
-    detectors = train_each(work.train, labels, methods=(), seed=work.seed, upsample=1.0)
+def thinned(data: Dataset, label: str, count: int, seed: int) -> Dataset:
+    """Mark all but ``count`` objects of a class as difficult: neither exemplars nor negatives."""
+    usable = [o for s in data for o in s.objects if o.label == label and not o.difficult]
+    spare = {id(usable[i]) for i in np.random.default_rng(seed).permutation(len(usable))[count:]}
+
+    def marked(sample: Sample) -> Sample:
+        objects = (replace(o, difficult=True) if id(o) in spare else o for o in sample.objects)
+        return replace(sample, objects=tuple(objects))
+
+    return replace(data, samples=tuple(map(marked, data)))
+
+
+def _detectors(work: Work, tasks: Sequence[Task], progress: bool) -> Iterator[esvm.Detector]:
+    data, labels, learner = work.train, [task.label for task in tasks], tasks[0].learner
+    if learner == "dalal-triggs":
+        return dalal_triggs_each(data, labels, work.seed, progress)
     for task in tasks:
+        data = thinned(data, task.label, task.exemplars(work.objects), work.seed)
+    return train_each(data, labels, (), work.seed, progress, 1.0, TRAINERS[learner])
+
+
+def train(
+    work: Work, tasks: Sequence[Task], saved: Callable[[Path], None] | None = None
+) -> list[Path]:
+    """Train some classes with one learner, sharing the pyramids of the negatives.
+
+    A job that runs in this process shows its own progress, and tells ``saved`` of each class.
+    """
+    if todo := [task for task in tasks if not work.templates(task).exists()]:
+        detectors = _detectors(work, todo, saved is not None)
+    for task in todo:
         with stopwatch() as record:
             detector = next(detectors)
         detector.ensembles[0].calibrations["exhaustive"] = Calibration()  # a model needs one
         save_model(detector, work.templates(task), record | {"exemplars": len(detector.exemplars)})
+        if saved:
+            saved(work.templates(task))
+    return [work.templates(task) for task in tasks]
 
 
-def calibrate(work: Work, tasks: Sequence[Task]) -> None:
+def calibrate(work: Work, tasks: Sequence[Task]) -> list[Path]:
     """Prepare several methods for one set of templates, sharing one pass over the images."""
-    tasks = [task for task in tasks if not work.model(task).exists()]
-    if not tasks:
-        return
-    with stopwatch() as record:
-        detector = esvm.load(work.templates(tasks[0]))
-        esvm.index(detector, work.train, [task.search for task in tasks], seed=work.seed)
-    (ensemble,) = detector.ensembles
-    for task in tasks:
+    _ensembles.cache_clear()  # the last pass's searches are no longer needed
+    if todo := [task for task in tasks if not work.model(task).exists()]:
+        with stopwatch() as record:
+            detector = esvm.load(work.templates(todo[0]))
+            (ensemble,) = detector.ensembles
+            if "paper" in todo[0].protocols:
+                methods = [task.search for task in todo]
+                esvm.index(detector, work.train, methods, seed=work.seed, progress=False)
+            elif "platt" in todo[0].protocols:
+                baselines.calibrate_sigmoids(ensemble, Material(work.train, 1.0, work.seed))
+    for task in todo:
         alone = replace(ensemble, calibrations={task.search: ensemble.calibrations[task.search]})
         save_model(
             replace(detector, ensembles=[alone]),
             work.model(task),
-            record | {"shared_by": len(tasks)},
+            record | {"shared_by": len(todo)},
         )
+    return [work.model(task) for task in tasks]
 
 
 @lru_cache(maxsize=1)
@@ -56,9 +102,9 @@ def _ensembles(paths: tuple[Path, ...]) -> list[Ensemble]:
     return [esvm.load(path).ensembles[0] for path in paths]
 
 
-def detect(work: Work, tasks: Sequence[Task], first: int) -> None:
+def detect(work: Work, tasks: Sequence[Task], first: int) -> list[Path]:
     """Run a pass's tasks on one chunk of the test images, sharing each image's pyramid."""
-    paths = [work.detections(task) / f"{first}.npz" for task in tasks]
+    paths = [work.detections(task)[first] for task in tasks]
     loaded = _ensembles(tuple(map(work.model, tasks)))
     todo = [
         (t, e, path) for t, e, path in zip(tasks, loaded, paths, strict=True) if not path.exists()
@@ -86,3 +132,4 @@ def detect(work: Work, tasks: Sequence[Task], first: int) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as file:
             np.savez(file, allow_pickle=False, **arrays)
+    return paths

@@ -1,25 +1,50 @@
-"""From saved detections to the tables in book/results/. Rows of other tasks are left as they are."""
+"""From saved detections to the tables in book/results/. Rows of other tasks are kept."""
 
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 
 from data_scripts.reproduce.plan import Task
 from data_scripts.reproduce.work import Work
-from esvm_core.files import atomic_write
+from esvm_core import InputError
+from esvm_core.files import atomic_write, blame, make_folder
 from esvm_core.metrics import Evaluation, score_detections
 
 RECALLS = np.arange(0, 101, 2) / 100
 DRAWS = 200  # of the bootstrap; all rows use the same ones, so they can be averaged or subtracted
 
 
+def check_results(work: Work, labels: Sequence[str], results: Path) -> None:
+    """Fail now if the run could not be scored, or would mix its rows with another experiment's."""
+    for label in labels:
+        if not any(o.label == label and not o.difficult for s in work.test for o in s.objects):
+            raise InputError(f"{work.test.name} has no {label!r} to find; choose other --classes")
+    make_folder(results)
+    if (results / "voc2007.csv").exists():
+        ours = work.settings(Task(labels[0], "exhaustive"))
+        with blame(results, KeyError):
+            sizes = pd.read_csv(results / "voc2007.csv")["test_images"]
+            recorded = pd.read_csv(results / "voc2007-settings.csv", dtype=str).set_index("name")
+            same = [recorded.value[[name]] == json.dumps(ours[name]) for name in ("data", "seed")]
+        if not pd.concat([*same, sizes == len(work.test)]).all():
+            raise InputError(f"{results} is for other data or another seed; give another --results")
+
+
+def _read(path: Path) -> dict[str, np.ndarray]:
+    with blame(f"delete {path}", BadZipFile, EOFError), np.load(path) as arrays:
+        return dict(arrays)
+
+
 def _merge(path: Path, rows: Sequence[dict], keys: list[str]) -> None:
     table = pd.DataFrame(rows)
     if path.exists():
-        table = pd.concat([pd.read_csv(path, dtype={"commit": str, "settings": str}), table])
+        table = pd.concat(
+            [pd.read_csv(path, dtype={"commit": str, "settings": str, "value": str}), table]
+        )
     table = table.drop_duplicates(keys, keep="last").sort_values(keys)
     with atomic_write(path) as file:
         table.to_csv(file, index=False, float_format="%.4g", lineterminator="\n")
@@ -50,7 +75,7 @@ def _runs(work: Work, task: Task, chunks: Sequence[dict]) -> list[dict]:
 
 def report(work: Work, task: Task, results: Path) -> list[dict]:
     """Record one finished task, and return its rows of voc2007.csv."""
-    chunks = [dict(np.load(work.detections(task) / f"{first}.npz")) for first in work.chunks]
+    chunks = [_read(path) for path in work.detections(task).values()]
     rows, curves, draws = [], [], []
     for protocol in task.protocols:
         name = {"method": task.method, "protocol": protocol, "label": task.label}
@@ -65,7 +90,6 @@ def report(work: Work, task: Task, results: Path) -> list[dict]:
             draws.append(
                 name | {"measure": measure} | {str(i): value for i, value in enumerate(drawn)}
             )
-    results.mkdir(parents=True, exist_ok=True)
     keys = ["method", "protocol", "label"]
     _merge(results / "voc2007-curves.csv", curves, keys)
     _merge(results / "voc2007-bootstrap.csv", draws, [*keys, "measure"])
