@@ -25,6 +25,7 @@ sphinx:
   config:
     autodoc_member_order: bysource
     autodoc_typehints: none
+    default_role: code
     bibtex_reference_style: author_year
     bibtex_default_style: plain
     myst_heading_anchors: 3

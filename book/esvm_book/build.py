@@ -28,9 +28,9 @@ KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 
 def execute(notebook: NotebookNode) -> NotebookNode:
     """Run a chapter in a kernel of its own, filling in its outputs."""
-    quiet = {"TQDM_DISABLE": "1", "OPENBLAS_NUM_THREADS": "1"}
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # the other cores run other chapters
     client = NotebookClient(notebook, record_timing=False, coalesce_streams=True)
-    return client.execute(cwd=CHAPTERS, env=os.environ | quiet, stderr=subprocess.DEVNULL)
+    return client.execute(cwd=CHAPTERS, env=env, stderr=subprocess.DEVNULL)
 
 
 def text_only(executed: NotebookNode) -> NotebookNode:
