@@ -121,6 +121,7 @@ def rules_table() -> HTML:
         "levels": ("levels for each window", "{:.1f}"),
         "windows_kept": ("windows kept", "{:.1%}"),
         "objects_kept": ("objects kept", "{:.1%}"),
+        "clear_kept": ("clear objects kept", "{:.1%}"),
     }
     rows = study.pooled("rejection", "rule").rename({"eq. 10": "the paper's quotas"})
-    return study.show("rejection", rows, columns, "Means over classes.")
+    return study.show("rejection", rows, columns, study.CLEAR)

@@ -9,6 +9,7 @@ from esvm_book import results
 from esvm_book.page import table
 
 SOURCE = "Measured by data_scripts/taxonomy_study.py."
+CLEAR = "Means over classes. An object is clear if its best score is in its class's upper half."
 
 
 def pooled(name: str, by: str | list[str]) -> pd.DataFrame:

@@ -257,5 +257,6 @@ def descent_table() -> HTML:
         "best_five": ("one of the best five", "{:.0%}"),
         "shortfall": ("shortfall in score", "{:.3f}"),
         "rescored": ("window is rescored", "{:.0%}"),
+        "clear_rescored": ("… if the object is clear", "{:.0%}"),
     }
-    return study.show("descent", rows, columns, "Means over classes.")
+    return study.show("descent", rows, columns, study.CLEAR)

@@ -4,7 +4,7 @@ import pytest
 import esvm_core as esvm
 from data_scripts import taxonomy_study
 from esvm_book import probes
-from esvm_core.learning.indexing import positive_features
+from esvm_core.learning.indexing import Material, positive_features
 from esvm_core.search import rejection
 from esvm_core.search.descent import Descent
 
@@ -41,12 +41,18 @@ def test_survival_of_traced_windows_is_what_the_descent_does(detector, scenes):
     assert levels.sum() == len(canvas.windows) + going_on
 
 
-def test_the_study_fills_every_table(detector, scenes, tmp_path):
-    detector.save(tmp_path / "bus.npz")
-    rows = list(taxonomy_study.study([tmp_path / "bus.npz"], scenes, scenes, ["bus"], 3, 100))
-    assert {name for name, _ in rows} == {"trees", "descent", "rejection", "codebooks", "mirrors"}
-    kept = {row["rule"]: row["windows_kept"] for name, row in rows if name == "rejection"}
+def test_the_study_fills_every_table(detector, scenes):
+    material, buses = Material(scenes, 1.0, seed=0), scenes.containing("bus")[:3]
+    tables = taxonomy_study.study(detector["bus"], material, buses, kmeans=True)
+    assert set(tables) == {"trees", "descent", "rejection", "codebooks", "mirrors"}
+    kept = {row["rule"]: row["windows_kept"] for row in tables["rejection"]}
     assert kept["none"] == 1 > kept["eq. 10"]
+
+
+def test_a_second_run_replaces_only_its_own_class(tmp_path):
+    for label, depth in [("bus", 1), ("boat", 2), ("bus", 3)]:
+        taxonomy_study.record(tmp_path / "trees.csv", label, [{"depth": depth}])
+    assert (tmp_path / "trees.csv").read_text().split() == ["label,depth", "boat,2", "bus,3"]
 
 
 def test_a_folder_without_models_is_named(tmp_path):
