@@ -55,6 +55,14 @@ def list_splits(path: FilePath) -> list[str]:
     return list(_locate(path)[1])
 
 
+def _json_files(folder: Path) -> dict[str, list[Path]]:
+    return voc.files_by_stem(folder, [".", "annotations"], [".json"])
+
+
+def _is_annotated(folder: Path) -> bool:
+    return folder.is_dir() and bool(voc.annotation_files(folder) or _json_files(folder))
+
+
 def _locate(path: FilePath) -> tuple[Path, dict[str, Path]]:
     """The data set's own folder or file, and for each split a list, a COCO file or a folder."""
     root = Path(path).expanduser().absolute()
@@ -65,7 +73,9 @@ def _locate(path: FilePath) -> tuple[Path, dict[str, Path]]:
             return root, {}
         if voc.annotation_files(root):
             return root, voc.split_files(root)
-        files = voc.files_by_stem(root, [".", "annotations"], [".json"])
+        if folders := {name: root / name for name in SPLIT_FOLDERS if _is_annotated(root / name)}:
+            return root, folders
+        files = _json_files(root)
         instances = {stem: found for stem, found in files.items() if stem.startswith("instances_")}
         if len(files := instances or files) == 1:
             return next(iter(files.values()))[0], {}
@@ -73,8 +83,6 @@ def _locate(path: FilePath) -> tuple[Path, dict[str, Path]]:
             return root, {
                 stem.removeprefix("instances_"): found[0] for stem, found in files.items()
             }
-        if folders := {name: root / name for name in SPLIT_FOLDERS if (root / name).is_dir()}:
-            return root, folders
         inner = [
             p for p in sorted([*root.glob("VOC*"), *root.glob("VOCdevkit/VOC*")]) if p.is_dir()
         ]

@@ -48,6 +48,7 @@ def test_a_split_that_lists_an_unknown_image_is_refused(devkit):
 def test_folders_serve_as_splits(tmp_path, write_voc):
     write_voc(tmp_path / "train", "a", [BUS])
     write_voc(tmp_path / "test", "b", [BUS])
+    (tmp_path / "results.json").write_text("[]")
     assert [sample.name for sample in open_dataset(tmp_path, "test")] == ["b"]
     with pytest.raises(InputError, match="name a split; it has: train, test"):
         open_dataset(tmp_path)
