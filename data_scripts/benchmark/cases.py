@@ -18,8 +18,7 @@ import numpy as np
 import esvm_core as esvm
 from data_scripts.benchmark.clock import Row, once, typical
 from data_scripts.benchmark.inputs import LABEL, USUAL, Inputs
-from esvm_core import threads
-from esvm_core.learning.indexing import Material, _learn_index
+from esvm_core.learning.indexing import Material, learn_index
 from esvm_core.learning.mining import mine
 from esvm_core.search.banks import ExactBank, FourierBank
 from esvm_core.search.codebook import Codebook
@@ -169,7 +168,7 @@ def indexing(inputs: Inputs) -> Iterator[Row]:
     detector, data = esvm.load(inputs.model()), inputs.data("trainval")
     bare, material = replace(detector[LABEL], index={}), Material(data, detector.upsample, seed=0)
     steps = {"validation pyramids": lambda: material.validation} | {
-        name: partial(_learn_index, bare, method, material, None)
+        name: partial(learn_index, bare, method, material, None)
         for name, method in {
             "families (beam)": "beam",
             "codebook": "ftvq",
@@ -179,10 +178,8 @@ def indexing(inputs: Inputs) -> Iterator[Row]:
         }.items()
     }
     calibrate = partial(esvm.index, detector, data, "exhaustive", progress=False)
-    with threads.linear_algebra():
-        seconds = {name: once(step) for name, step in steps.items()}
-    seconds["calibration (exhaustive)"] = once(calibrate)
-    yield from ({"name": n, "exemplars": len(bare), "seconds": s} for n, s in seconds.items())
+    for name, step in (steps | {"calibration (exhaustive)": calibrate}).items():
+        yield {"name": name, "exemplars": len(bare), "seconds": once(step)}
 
 
 def largest_taxonomy(inputs: Inputs) -> Iterator[Row]:
@@ -190,8 +187,7 @@ def largest_taxonomy(inputs: Inputs) -> Iterator[Row]:
     largest = max(inputs.all_models(), key=lambda path: path.stat().st_size)
     bare = replace(esvm.load(largest).ensembles[0], index={}, calibrations={})
     material = Material(esvm.scenes("train", 0), 1.0, seed=0)  # a taxonomy needs no images
-    with threads.linear_algebra():
-        seconds = once(_learn_index, bare, "tree-flip", material, None)
+    seconds = once(learn_index, bare, "tree-flip", material, None)
     yield {"name": bare.label, "exemplars": len(bare), "seconds": seconds}
 
 

@@ -16,7 +16,7 @@ from esvm_core.calibration.pooling import Calibration
 from esvm_core.data.dataset import Dataset
 from esvm_core.ensemble import Ensemble
 from esvm_core.files import atomic_write
-from esvm_core.learning.indexing import LARGEST_TREE, Material, _learn_index
+from esvm_core.learning.indexing import LARGEST_TREE, Material, learn_index
 from esvm_core.search.methods import TREES
 from esvm_core.templates import Templates
 
@@ -140,7 +140,7 @@ def prepare(inputs: Inputs, ensembles: bool) -> None:
             print(f"indexing {count:,} exemplars", flush=True)
             ensemble = resized(detector[LABEL], count)
             for method in methods_at(count):
-                _learn_index(ensemble, method, material, None)
+                learn_index(ensemble, method, material, None)
                 weighing = detector[LABEL].calibration(method).weighing
                 ensemble.calibrations[method] = Calibration(weighing=weighing)
             ensemble.positives = None

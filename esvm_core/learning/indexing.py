@@ -114,7 +114,7 @@ def paths_on_objects(
     return threads.spread(paths, [s for s in material.samples if len(s.boxes(ensemble.label))])
 
 
-def _learn_index(ensemble: Ensemble, method: str, material: Material, recall: float | None) -> None:
+def learn_index(ensemble: Ensemble, method: str, material: Material, recall: float | None) -> None:
     """Add to ``ensemble.index`` what the method needs. Variants share trees and the codebook."""
     learned, switches = ensemble.index, TREES.get(method)
     if method == "beam":
@@ -182,7 +182,7 @@ def prepare(
     for method in methods:
         check_suits(method, draft.templates)
         with threads.linear_algebra():
-            _learn_index(draft, method, material, recall)
+            learn_index(draft, method, material, recall)
         draft.search(method)
     scans = scan_for_calibration(draft, methods, material, progress) if methods else []
     fitted = {
