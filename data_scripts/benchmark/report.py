@@ -188,6 +188,29 @@ def _setting(rows: pd.DataFrame, machine: dict) -> str:
     )
 
 
+def _pooling(path: Path) -> str:
+    if not path.exists():
+        return "Not measured."
+    rows = pd.read_csv(path, dtype={"commit": str})
+    means = rows[rows.label == "mean"].set_index("idea")
+    classes = rows[rows.label != "mean"].groupby("idea").label.agg(list)
+    ap, change, low, high = (100 * means[name] for name in ("ap", "change", "low", "high"))
+    interval = low.map("{:+.1f}".format) + " to " + high.map("{:+.1f}".format)
+    columns = {
+        "Classes": classes.map(len)[means.index],
+        "mAP": ap.map("{:.1f}".format),
+        "Against": means.against,
+        "Change": change.dropna().map("{:+.1f}".format),
+        "95% interval": interval[low.notna()],
+    }
+    table = markdown(pd.DataFrame(columns, means.index).reset_index(names="Pooling"))
+    sets = "; or ".join(dict.fromkeys(", ".join(labels) for labels in classes[means.index]))
+    return (
+        f"{table}\n\nThe classes are {sets}. Each uses all its val images and "
+        f"{rows.negatives[0]} others, weighted to stand for the rest. Commit {rows.commit[0]}."
+    )
+
+
 def page(folder: Path) -> str:
     """The text of ``page.md``, with its tables filled in."""
     rows, machine = read(folder)
@@ -240,6 +263,7 @@ def page(folder: Path) -> str:
         "transfer": _table(pick(rows, "transfer"), "Call", "Images", "ms", code=True),
         "training": _table(pick(rows, "training"), "Stage", "s", "In units of B"),
         "training_memory": figure(one(rows, "training").peak_mb),
+        "pooling": _pooling(folder / "pooling_study.csv"),
         "indexing": _table(pick(rows, "indexing"), "Step", "s"),
         "taxonomy": _table(pick(rows, "taxonomy"), "Class", "Exemplars", "s", "Peak, MB"),
     }
