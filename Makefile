@@ -3,11 +3,14 @@
 # make lab [VOC=path]        open the notebooks in JupyterLab
 # make reproduce VOC=path    repeat the VOC 2007 experiments; ARGS="--help" lists the options
 # make store [PAGES=hog]     run chapters and store their text outputs for `make test`
+# make coursework            write the student editions from book/solutions
+# make grade ASSIGNMENT=training SUBMISSIONS=folder
+#                            grade a folder of notebooks; this executes the code in them
 # make lint                  ruff and mypy
 # make browser-test          check the built book in Chromium
 # make clean                 delete the built book
 
-.PHONY: book test lab reproduce store lint browser-test clean
+.PHONY: book test lab reproduce store coursework grade lint browser-test clean
 PYTHON ?= python3
 
 # The conda environment of environment.yml is complete. Otherwise each target fills .venv as needed.
@@ -39,6 +42,14 @@ reproduce: $(call needs,book)
 
 store: $(call needs,book)
 	$(RUN) esvm_book.build store $(PAGES)
+
+coursework: $(call needs,test)
+	$(RUN) esvm_book.coursework generate
+
+grade: export ESVM_SUBMISSIONS := $(value SUBMISSIONS)
+grade: $(call needs,test)
+	$(if $(and $(ASSIGNMENT),$(ESVM_SUBMISSIONS)),,$(error Say what to grade: make grade ASSIGNMENT=training SUBMISSIONS=folder))
+	$(RUN) esvm_book.coursework grade "$(ASSIGNMENT)" "$$ESVM_SUBMISSIONS" $(ARGS)
 
 lint: $(call needs,dev)
 	$(RUN) ruff check .

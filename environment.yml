@@ -28,6 +28,7 @@ dependencies:
   - nbval>=0.11
   - pandas>=2.2
   - pooch>=1.8
+  - psutil>=5.9
   - pytest>=8
   - pytest-xdist
   - pip:

@@ -32,6 +32,15 @@ parts:
   - caption: Coursework
     chapters:
       - file: coursework/index
+        sections:
+          - file: coursework/training
+          - file: coursework/calibration
+          - file: coursework/taxonomy
+          - file: coursework/flipping
+          - file: coursework/rejection
+          - file: coursework/tables
+          - file: coursework/transfer
+      - file: coursework/instructors
   - caption: Reference
     chapters:
       - file: reference/api
