@@ -2,15 +2,16 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 import esvm_core as esvm
 from esvm_book.page import panels
 from esvm_book.paths import BOOK
 from esvm_book.trained import scene_detector
 from esvm_core import plots
-from esvm_core.boxes import area, iou
+from esvm_core.boxes import iou
 from esvm_core.data.dataset import Dataset, Sample
+from esvm_core.transfer import LabelMap, class_iou, confusion, paint, transfer
 from esvm_core.transfer.drawing import closeup, overlay
 
 TITLES = ["1. a new image", "2. the template that fired", "3. its exemplar", "4. label transfer"]
@@ -24,40 +25,46 @@ def story(
     exemplar, mirrored = detector.exemplars[best.exemplars[0]], bool(best.mirrored[0])
     weights = detector.weights(best.exemplars[0])
     source = Image.fromarray(next(s for s in data if s.name == exemplar.source).image())
-    (carried,) = esvm.transfer.transfer(detector, best, name)
+    (carried,) = transfer(detector, best, name)
     assert carried is not None
 
     plots.show_detections(sample.image(), best, axes[0])
-    plots.show_hog(esvm.mirror(weights) if mirrored else weights, axes[1])
+    strokes = Image.fromarray(
+        plots.glyphs(esvm.mirror(weights) if mirrored else weights).astype("f")
+    )
+    plots.show_image(
+        np.asarray(ImageOps.pad(strokes, (sample.width, sample.height))).clip(0), axes[1]
+    )
     labelled = closeup(source, exemplar.box, [exemplar.attachments[name]], mirrored)
     plots.show_image(np.asarray(labelled), axes[2])
     result = overlay(Image.fromarray(sample.image()), carried, best.aligned_boxes[0])
     plots.show_image(np.asarray(result), axes[3])
 
 
-def showpiece(detector: esvm.Detector, data: Dataset, name: str = "mask") -> Sample:
-    """A scene in which a large object is found and its transferred mask fits well."""
+def showpiece(detector: esvm.Detector, data: Dataset) -> Sample:
+    """A well-lit scene in which the best detection transfers two large faces accurately."""
     (label,) = detector.labels
 
     def merit(sample: Sample) -> float:
-        best = detector.detect(sample.image())[:1]
-        objects = [o for o in sample.objects if o.label == label]
-        if not len(best) or area(best.boxes[0]) < 9000:
+        best, shape = detector.detect(sample.image())[:1], (sample.height, sample.width)
+        if len(best) == 0:
             return 0
+        objects = [o for o in sample.objects if o.label == label]
         real = objects[iou(best.boxes, sample.boxes(label)).argmax()]
-        shape = sample.height, sample.width
-        (mask,) = esvm.transfer.transfer(detector, best, name)
-        ours = esvm.transfer.paint(mask, best.aligned_boxes[0], shape)  # type: ignore[arg-type]
-        truth = esvm.transfer.paint(real.attachments()[name], real.box, shape)  # type: ignore[arg-type]
-        return best.scores[0] * np.sum((ours == truth) & (truth > 0)) / np.sum(ours + truth > 0)
+        guess, truth = transfer(detector, best, "faces")[0], real.attachments()["faces"]
+        assert isinstance(guess, LabelMap) and isinstance(truth, LabelMap)
+        painted = paint(truth, real.box, shape), paint(guess, best.aligned_boxes[0], shape)
+        counts = confusion(*painted, classes=len(truth.names))
+        merits = np.diagonal(counts) ** 0.5 * np.nan_to_num(class_iou(counts)) ** 2
+        return np.sort(merits[1:])[-2] * sample.image().mean() ** 2
 
     return max(data.containing(label), key=merit)
 
 
 if __name__ == "__main__":
-    grid = panels(4, rows=2, height=1.7, titles=TITLES)
+    grid = panels(4, rows=2, height=1.62, titles=TITLES)
     for row, label, attachment in [(grid[:4], "bus", "faces"), (grid[4:], "car", "mesh")]:
         model = scene_detector(label)
-        chosen = showpiece(model, esvm.scenes("test"), "faces")
+        chosen = showpiece(model, esvm.scenes("test"))
         story(row, model, chosen, attachment, esvm.scenes("trainval"))
     plt.savefig(BOOK / "_static" / "cover.jpg", dpi=190, pil_kwargs={"quality": 88})
