@@ -36,7 +36,7 @@ test: $(call needs,test)
 lab: $(call needs,lab)
 	$(RUN) jupyterlab book $(ARGS)
 
-reproduce: $(call needs,book)
+reproduce: $(call needs,book) $(if $(findstring --scheduler,$(ARGS)),$(call needs,cluster))
 	$(if $(VOC),,$(error Say where PASCAL VOC 2007 is: make reproduce VOC=path))
 	$(RUN) data_scripts.reproduce "$$ESVM_VOC" $(ARGS)
 
