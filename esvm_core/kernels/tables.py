@@ -14,9 +14,9 @@ from esvm_core.kernels.vector import (
     any_lane,
     convert,
     entry,
-    lane,
     largest,
     load,
+    prefetch,
     store,
     where,
     zeros,
@@ -24,6 +24,7 @@ from esvm_core.kernels.vector import (
 
 WORDS = 256  # as many as one byte can name
 WIDTH = 32  # templates in a flat table: one AVX-512 register of int16
+_SIBLING_ROW = FRAME * WORDS * 2
 _WINDOWS_AT_ONCE = 2048  # their running sums stay in the cache beside one row of a table
 
 
@@ -66,16 +67,26 @@ def sum_siblings(
     windows: np.ndarray,
     nodes: np.ndarray,
 ) -> np.ndarray:
-    """The (n, 2) sums of each window for the two children of its node (eq. 11)."""
-    found, flat = np.empty((len(windows), 2), np.int32), codes.ravel()
-    for i in range(len(windows)):
-        _, top, _, bottom = extents[nodes[i]]
-        sums = zeros(2, np.int16)
-        for y in range(top, bottom):
-            at = windows[i] + y * codes.shape[1]
-            sums = _add_row(sums, tables, nodes[i] * FRAME + y, flat, at)
-        found[i, 0], found[i, 1] = lane(sums, 0), lane(sums, 1)
-    return found
+    """The (n, 2) sums of each window for the two children of its node (eq. 11).
+
+    The windows at one node take its table a row at a time, because a row fits the fastest cache.
+    """
+    sums, flat, start = np.zeros((len(windows), 2), np.int16), codes.ravel(), 0
+    while start < len(windows):
+        node, stop = nodes[start], start
+        while stop < len(windows) and nodes[stop] == node:
+            stop += 1
+        for y in range(extents[node, 1], extents[node, 3]):
+            row = node * FRAME + y
+            if stop - start >= 16:  # enough windows to read most of the next row: fetch it in order
+                for offset in range(0, _SIBLING_ROW, 32):
+                    prefetch(tables, (row + 1) * _SIBLING_ROW + offset)
+            for i in range(np.uint64(start), np.uint64(stop)):
+                at = windows[i] + y * codes.shape[1]
+                before = load(sums, 2 * np.int64(i), 2)
+                store(sums, 2 * np.int64(i), _add_row(before, tables, row, flat, at))
+        start = stop
+    return sums.astype(np.int32)
 
 
 @kernel
