@@ -85,7 +85,7 @@ def box_sizes(data: Dataset, label: str) -> None:
     for side, shade, text in ((96, "0.93", "fewer than 12 cells"), (50, "0.83", "too small")):
         ax.fill([8, side, side, 8], [8, 8, side, side], color=shade, zorder=0)
         ax.text(10.5, side * 0.96, text, va="top")
-    ax.scatter(*sizes[~difficult].T, s=18, color=plots.PALETTE["blue"], label="exemplar")
+    ax.scatter(*sizes[~difficult].T, color=plots.PALETTE["blue"], label="exemplar")
     ax.scatter(*sizes[difficult].T, color=plots.PALETTE["red"], marker="x", label="difficult")
     ax.set(xscale="log", yscale="log", xlabel="width (pixels)", ylabel="height (pixels)")
     for axis in (ax.xaxis, ax.yaxis):

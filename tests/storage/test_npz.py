@@ -1,6 +1,7 @@
 import json
 import os
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -34,6 +35,20 @@ def test_a_loaded_model_answers_exactly_as_the_trained_one(tmp_path):
             ours, theirs = (d.detect(image, method, pooling) for d in (loaded, heads))
             assert len(ours) and ours.scores.tolist() == theirs.scores.tolist()
             np.testing.assert_array_equal(ours.boxes, theirs.boxes)
+
+
+def test_a_file_of_format_1_keeps_its_meaning():
+    """Never write this file again: it stands for the models that users have saved."""
+    detector = esvm.load(Path(__file__).with_name("format-1.npz"))
+    assert detector.methods == ["exhaustive", "vq-tree-flip-rej", "beam"]
+    assert [(e.label, e.source) for e in detector.exemplars] == [
+        ("head", f"collage{i}") for i in (0, 1)
+    ]
+    assert detector.exemplars[1].attachments["mask"].pixels.all()
+    for method in detector.methods:
+        best = detector.detect(collage(100).image(), method)[0]
+        assert best.boxes[0] == pytest.approx([15.9, 35.5, 100.1, 131.7], abs=1)
+        assert best.scores[0] == pytest.approx(0.998, abs=0.005) and best.exemplars[0] == 1
 
 
 def test_a_newer_format_is_refused_by_name(head_model, tmp_path):
