@@ -201,7 +201,9 @@ def study(models: list[esvm.Detector], train: Dataset, val: Dataset, options: An
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     text = "the classes that also try an upsampled octave, which takes four times as long"
-    parser.add_argument("--upsampled", nargs="*", default=["bicycle", "bus", "car"], help=text)
+    parser.add_argument(
+        "--upsampled", nargs="*", default=["aeroplane", "bicycle", "bus"], help=text
+    )
     run(study, parser, arguments)
 
 

@@ -152,6 +152,11 @@ def _node_curves() -> dict[str, pd.DataFrame]:
     return {k: g.groupby("rescore")[["pairs", "kept"]].mean() for k, g in rows.groupby("nodes")}
 
 
+def node_classes() -> int:
+    """How many classes the two kinds of node were compared on."""
+    return results.read("beam_nodes", ["label"]).label.nunique()
+
+
 def table_penalty(kept: float) -> float:
     """How many times more pairs table nodes need than exact ones, to keep this much hit weight."""
     needed = {k: np.interp(kept, c.kept, np.log(c.pairs)) for k, c in _node_curves().items()}

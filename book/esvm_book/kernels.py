@@ -119,7 +119,7 @@ def tiles(canvas: Canvas, corner: tuple[int, int], circular: np.ndarray) -> None
     whole.set_ylim(max(top - 20, 0) + 72, max(top - 20, 0))
     result.imshow(circular, cmap="viridis")
     for ax, x, y, side in ((whole, left, top, TILE), (result, 0, 0, TILE_WINDOWS)):
-        ax.add_patch(Rectangle((x - 0.5, y - 0.5), side, side, fill=False, ec="white", lw=2))
+        ax.add_patch(Rectangle((x - 0.5, y - 0.5), side, side, fill=False, ec="red", lw=2))
     result.text(TILE / 2, 27, "wrapped round", color="white", ha="center")
 
 

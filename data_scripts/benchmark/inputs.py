@@ -117,8 +117,6 @@ def prepare(inputs: Inputs, ensembles: bool) -> None:
     if inputs.models is None and not inputs.model().exists():
         esvm.train(inputs.data("trainval"), LABEL, methods=esvm.METHODS).save(inputs.model())
     detector = esvm.load(inputs.model())
-    for method in esvm.METHODS:
-        detector[LABEL].calibration(method)
 
     # The cached files belong to one set of weights and one set of photographs.
     stamp = inputs.cache / "made-from.json"
@@ -136,12 +134,12 @@ def prepare(inputs: Inputs, ensembles: bool) -> None:
     missing = [count for count in inputs.ensembles if not inputs.model(count).exists()]
     if ensembles and missing:
         material = Material(inputs.data("trainval"), detector.upsample, seed=0)
+        weighing = detector[LABEL].calibration("exhaustive").weighing
         for count in missing:
             print(f"indexing {count:,} exemplars", flush=True)
             ensemble = resized(detector[LABEL], count)
             for method in methods_at(count):
                 learn_index(ensemble, method, material, None)
-                weighing = detector[LABEL].calibration(method).weighing
                 ensemble.calibrations[method] = Calibration(weighing=weighing)
             ensemble.positives = None
             esvm.Detector([ensemble], detector.upsample).save(inputs.model(count))
