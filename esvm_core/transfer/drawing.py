@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
+from esvm_core.boxes import mirror_boxes
 from esvm_core.data.images import ImageLike, as_image
 from esvm_core.transfer.attachments import (
     Alignment,
@@ -58,9 +59,11 @@ def closeup(
     tile = picture.reduce(step).transform(
         size, Image.Transform.EXTENT, region, Image.Resampling.BICUBIC, fillcolor="white"
     )
+    target = ((corners - origin) * zoom).reshape(1, 4)
     if mirrored:
         tile = tile.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
-    alignment = Alignment(box, ((corners - origin) * zoom).ravel(), mirrored)
+        target = mirror_boxes(target, size[0])
+    alignment = Alignment(box, target[0], mirrored)
     for attachment in attachments:
         tile = overlay(tile, attachment.carried(alignment), alignment.target)
     return tile

@@ -3,7 +3,7 @@ from PIL import Image
 
 from esvm_core.data import Annotation, Dataset, Sample
 from esvm_core.transfer import Mask, Mesh, Tag
-from esvm_core.transfer.drawing import CAPTION, TILE, draw_pairs, overlay
+from esvm_core.transfer.drawing import CAPTION, TILE, closeup, draw_pairs, overlay
 from tests.transfer.builders import BOX, detections, detector_with, one_of_each
 
 BLUE = np.full((90, 120, 3), (0, 0, 255), np.uint8)
@@ -54,3 +54,12 @@ def test_the_nearer_triangle_hides_the_farther():
 
     near, far = (0, 1, 2), (3, 4, 5)
     assert drawn(near, far) == drawn(far, near) == drawn(near) != drawn(far)
+
+
+def test_a_mirrored_closeup_keeps_the_mask_on_an_object_at_the_edge():
+    image = np.zeros((100, 100, 3), np.uint8)
+    image[40:60, :20] = 255
+    picture, box = Image.fromarray(image), (0, 40, 20, 60)
+    plain = np.array(closeup(picture, box, mirrored=True))[..., 0] > 128
+    masked = np.array(closeup(picture, box, [Mask([[1]])], mirrored=True))[..., 0] > 128
+    assert plain[120, -1] and np.mean(plain != masked) < 0.02
