@@ -70,7 +70,7 @@ def draw_boxes(
     """Outline (n, 4) boxes, the first on top. `style` goes to Matplotlib's ``Rectangle``."""
     ax = ax or plt.gca()
     style = {"linewidth": 2.0} | style
-    halo = withStroke(linewidth=style["linewidth"] + 1.2, foreground="black", alpha=0.5)
+    halo = withStroke(linewidth=1.6 * style["linewidth"], foreground="black", alpha=0.5)
     tag = {"facecolor": colour, "edgecolor": "none", "pad": 1.5}
     for index, (x1, y1, x2, y2) in reversed(list(enumerate(np.reshape(boxes, (-1, 4))))):
         outline = Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, edgecolor=colour, **style)

@@ -40,9 +40,15 @@ def story(
     result = overlay(Image.fromarray(sample.image()), carried, best.aligned_boxes[0])
     plots.show_image(np.asarray(result), axes[3])
 
+    size, corners = np.array([sample.width, sample.height]), best.boxes[0].reshape(2, 2)
+    view = size * min(1.5 * (np.ptp(corners, axis=0) / size).max(), 1)
+    left, top = (corners.mean(axis=0) - view / 2).clip(0, size - view)
+    for ax in (axes[0], axes[3]):
+        ax.set(xlim=(left, left + view[0]), ylim=(top + view[1], top))
+
 
 def showpiece(detector: esvm.Detector, data: Dataset) -> Sample:
-    """A well-lit scene in which the best detection transfers two large faces accurately."""
+    """A scene in which a confident detection transfers two large faces accurately."""
     (label,) = detector.labels
 
     def merit(sample: Sample) -> float:
@@ -56,7 +62,7 @@ def showpiece(detector: esvm.Detector, data: Dataset) -> Sample:
         painted = paint(truth, real.box, shape), paint(guess, best.aligned_boxes[0], shape)
         counts = confusion(*painted, classes=len(truth.names))
         merits = np.diagonal(counts) ** 0.5 * np.nan_to_num(class_iou(counts)) ** 2
-        return np.sort(merits[1:])[-2] * sample.image().mean() ** 2
+        return np.sort(merits[1:])[-2] * best.scores[0]
 
     return max(data.containing(label), key=merit)
 
