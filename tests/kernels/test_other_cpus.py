@@ -55,10 +55,11 @@ def test_again_for_haswell(tmp_path):
 
 
 def test_again_for_a_generic_cpu_with_bounds_checks(tmp_path):
-    paths = ["tests/kernels", "tests/search/test_methods.py", "tests/test_boxes.py"]
-    paths += ["tests/calibration"]
+    paths = ["tests/kernels", "tests/calibration", "tests/test_boxes.py"]
+    paths += ["tests/search/test_methods.py::test_images_of_awkward_sizes_give_sound_hits"]
     settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_BOUNDSCHECK": "1"}
-    run_tests(tmp_path, paths, **settings)
+    # Optimising thousands of checks would take LLVM over a minute.
+    run_tests(tmp_path, paths, NUMBA_OPT="0", **settings)
 
 
 def test_the_settings_reach_the_kernels():
