@@ -33,7 +33,7 @@ def rows(path):
 
 def test_folder_of_good_tampered_and_broken_submissions(source, tmp_path):
     folder, output = tmp_path / "handed in", tmp_path / "handed in" / "grades.csv"
-    write(folder / "é" / "no checks.ipynb", "1 / 0", DOUBLE, "%time x = 1", TRIPLE)
+    write(folder / "é" / "no checks.ipynb", "1 / 0", DOUBLE, "%time x = 1", "exit()", TRIPLE)
     write(
         folder / "tampered.ipynb",
         "def double(x): return 0",
@@ -71,10 +71,12 @@ def double(x):
 
 def test_limits_on_memory_and_on_the_whole_submission(source, monkeypatch):
     monkeypatch.setattr(running, "MOST_MEMORY", 1)
+    outcomes = running.run_cells(["import time; time.sleep(600)", "pass"], 60)
+    assert [outcome.error for outcome in outcomes] == ["used too much memory"]
+
     monkeypatch.setattr(grading, "_SLOW_CELLS", 0)
-    points, notes = grade(Assignment(source), ["import time; time.sleep(600)", DOUBLE], 60, 1)
-    assert points == [0, 0]
-    assert notes[:2] == ["cell 1: used too much memory", "task 1: the submission ran out of time"]
+    points, notes = grade(Assignment(source), [DOUBLE, TRIPLE], 60, 1)
+    assert points == [0, 0] and notes[-1] == "task 2: the submission ran out of time"
 
 
 def test_a_failing_solution_stops_the_run_and_keeps_earlier_grades(tmp_path):

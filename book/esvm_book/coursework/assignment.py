@@ -26,6 +26,11 @@ _HEADING = re.compile(r"^## Task \d+.*\((\d+) points?\)$", re.MULTILINE)
 _FUNCTION = re.compile(r"^def (\w+)", re.MULTILINE)
 PRIVATE = {"mistakes", "instructor"}
 _PUBLIC = {"setup", "task", "check", "experiment", "answer"}
+_FOLDED_CHECK = {
+    "tags": ["check", "hide-input"],
+    "deletable": False,
+    "mystnb": {"code_prompt_show": "Show the check", "code_prompt_hide": "Hide the check"},
+}
 
 
 class Task(NamedTuple):
@@ -76,7 +81,7 @@ class Assignment:
                 continue
             metadata: dict = {"tags": sorted(tags(cell))} if tags(cell) else {}
             if "check" in tags(cell):
-                metadata = {"tags": ["check", "hide-input"], "deletable": False}
+                metadata = _FOLDED_CHECK
             new = getattr(nbformat.v4, f"new_{cell.cell_type}_cell")
             cells.append(new(blanked(cell.source), id=f"cell-{len(cells)}", metadata=metadata))
         metadata = {"kernelspec": KERNEL, "language_info": {"name": "python"}}

@@ -75,7 +75,9 @@ def check_cell(assignment: Assignment, task: Task, seed: int, receipt: str) -> s
 def grade(assignment: Assignment, code: list[str], seconds: float, seed: int) -> Grade:
     """Grade one submission. A cell that kills its kernel is left out, and the rest run again."""
     receipt = secrets.token_hex()
-    answers = {f"cell {number}": cell for number, cell in enumerate(code, 1)}
+    # exit() would end the kernel a moment later, and an innocent cell would take the blame.
+    answers = {"start": "get_ipython().ask_exit = lambda: None"}
+    answers |= {f"cell {number}": cell for number, cell in enumerate(code, 1)}
     tasks = {f"task {number}": task for number, task in enumerate(assignment.tasks, 1)}
     waiting = {name: check_cell(assignment, task, seed, receipt) for name, task in tasks.items()}
     points, notes = dict.fromkeys(tasks, 0), {}

@@ -1,7 +1,7 @@
 """Run cells through nbval in another process, and watch it from this one.
 
 nbval's own timeout only interrupts the kernel, which compiled code ignores, and it does not notice
-a kernel that has died. This contains accidents. It is no sandbox.
+a kernel that has died. This guards against accidents. It is no sandbox.
 """
 
 import json
@@ -47,7 +47,9 @@ class _Reporter:
         if call.when == "call":
             outputs = item.test_outputs or []
             printed = "".join(out.text for out in outputs if out.get("name") == "stdout")
-            errors = [f"{out.ename}: {out.evalue}" for out in outputs if "ename" in out]
+            errors = [
+                f"{out.ename}: {out.evalue}".rstrip(": ") for out in outputs if "ename" in out
+            ]
             error = (errors or ["failed"])[-1] if call.excinfo else ""
             self.pipe.send(Outcome(printed[-1000:], error[:200]))
 
