@@ -244,7 +244,8 @@ def table_1() -> HTML:
                 columns[measure, name, who] = values.map(f"{{:.{digits}f}}".format, "ignore")
     frame = pd.DataFrame(columns).reindex(results.CLASSES).rename_axis(None)
     frame["exemplars", "", ""] = frame["exemplars", "", ""].map("{:,.0f}".format, "ignore")
-    return table(frame, f"Trees without mirror images, on VOC 2007 trainval. {study.SOURCE}")
+    note = "Trees without mirror images, on VOC 2007 trainval; a dash marks one not grown."
+    return table(frame, f"{note} {study.SOURCE}")
 
 
 def descent_table() -> HTML:
