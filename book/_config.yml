@@ -13,22 +13,36 @@ execute:
 parse:
   myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
 
+latex:
+  use_jupyterbook_latex: false
+
 bibtex_bibfiles: [references.bib]
 
 sphinx:
-  extra_extensions:
-    - sphinx.ext.autodoc
-    - sphinx.ext.napoleon
-    - sphinx.ext.viewcode
-    - sphinx_exercise
-    - sphinx-mathjax-offline
   config:
+    # Listed in full to leave out sphinx_thebe, a default whose script fails on every page.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx.ext.viewcode
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx_exercise
+      - sphinx_external_toc
+      - sphinx_togglebutton
+      - sphinx-mathjax-offline
+      - sphinxcontrib.bibtex
     autodoc_member_order: bysource
     autodoc_typehints: none
     default_role: code
     bibtex_reference_style: author_year
     bibtex_default_style: plain
     myst_heading_anchors: 3
+    myst_ref_domains: [std]  # [text](hog) means the chapter, not the function
     napoleon_use_ivar: true
     nb_execution_raise_on_error: true
     nb_merge_streams: true

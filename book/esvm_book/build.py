@@ -79,7 +79,8 @@ def build_html() -> int:
     source = BUILD / "source"
     for stale in (source, BUILD / "html", BUILD / ".doctrees"):
         shutil.rmtree(stale, ignore_errors=True)
-    shutil.copytree(BOOK, source, ignore=shutil.ignore_patterns("_build", "esvm_book*", ".*"))
+    unpublished = shutil.ignore_patterns("_build", "esvm_book*", "solutions", ".*")
+    shutil.copytree(BOOK, source, ignore=unpublished)
     run_chapters(sorted((source / "chapters").glob("*.ipynb")), store=False)
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
     options = ["--path-output", str(BOOK), "--warningiserror", "--keep-going", "--quiet"]
