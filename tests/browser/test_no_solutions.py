@@ -84,7 +84,7 @@ def test_search_index_knows_no_word_of_a_solution(name):
     }
 
     def stems(text):
-        return set(map(SearchEnglish({}).stem, re.findall(r"\w{4,}", text)))
+        return set(map(SearchEnglish({}).stem, re.findall(r"\w+", text)))
 
     assignment = Assignment.named(name)
     hidden = stems("\n".join(secrets(assignment))) - stems(shown(assignment))
