@@ -72,7 +72,9 @@ def test_drawings_and_masks_of_images_with_one_name_are_all_kept(run, tmp_path):
     assert {path.name for path in (tmp_path / "out").iterdir()} == names
     x1, y1, x2, y2 = SAMPLE.objects[0].box
     mask = np.array(Image.open("out/photo-head-mask.png")) > 0
-    assert mask[y1:y2, x1:x2].sum() > 0.8 * max(mask.sum(), (x2 - x1) * (y2 - y1))
+    detector = esvm.load("head.npz")
+    expected = esvm.transfer.segment(detector, detector.detect("photo.png"), mask.shape)
+    assert np.array_equal(mask, expected) and mask[y1:y2, x1:x2].mean() > 0.8
     assert Image.open("out/photo-2-head-mask.png").getextrema() == (0, 0)
     assert (np.array(Image.open("out/photo-boxes.png")) != SAMPLE.image()).any()
 

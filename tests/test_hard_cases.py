@@ -19,10 +19,11 @@ def assert_finds(detector, image, box):
 
 
 def assert_sensible(detector, **options):
-    """In new images it is confident of a head, and ranks every head above everything else."""
+    """In new images it ranks the heads first, is confident of one, and not of a cat's face."""
     fresh = collages(3, 3, first=100, **options)
     assert_finds(detector, fresh[0].image(), fresh[0].objects[0].box)
     assert esvm.evaluate(detector, fresh).ap == 1
+    assert (detector.detect(collage(101, **options | {"head": None}).image()).scores < 0.5).all()
 
 
 def assert_same(first, second):
