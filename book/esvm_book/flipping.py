@@ -91,11 +91,10 @@ def ties(image: np.ndarray, by_cell: np.ndarray, by_channel: np.ndarray) -> None
 
 def agreement(by_image: np.ndarray, by_template: np.ndarray) -> None:
     """One way's scores against the other's."""
-    _, ax = plt.subplots(figsize=(WIDTH, 3.6))
+    ax = plt.gca()
     ax.axline((-1, -1), slope=1, color="grey", linewidth=1)
     ax.scatter(by_image, by_template, s=14, zorder=2)
-    ax.set(xlabel="score with the image mirrored", ylabel="score with the templates mirrored")
-    ax.set_aspect("equal")
+    ax.set(xlabel="score, image mirrored", ylabel="score, templates mirrored")
 
 
 def mirror_table() -> HTML:

@@ -158,5 +158,8 @@ def codebook_table() -> HTML:
     }
     rows = study.pooled("codebooks", ["windows", "size"]).loc["objects"]
     return study.show(
-        "codebooks", rows.rename("{} codewords".format), columns, "Means over classes."
+        "codebooks",
+        rows.rename("Q\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{}".format),
+        columns,
+        "Means over classes.",
     )
