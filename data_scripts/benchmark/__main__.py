@@ -132,6 +132,7 @@ def main(arguments: list[str] | None = None) -> None:
             training_images=60 if voc else 12,
             ensembles=(1, 40),
             sizes=((320, 240), USUAL, (600, 450), (800, 600)),
+            taxonomy_exemplars=40,
             patience=0,
             largest_unit=20,
         )

@@ -17,7 +17,7 @@ import numpy as np
 
 import esvm_core as esvm
 from data_scripts.benchmark.clock import Row, once, typical
-from data_scripts.benchmark.inputs import LABEL, USUAL, Inputs
+from data_scripts.benchmark.inputs import LABEL, USUAL, Inputs, resized
 from esvm_core.learning.indexing import Material, learn_index
 from esvm_core.learning.mining import mine
 from esvm_core.search.banks import ExactBank, FourierBank
@@ -182,13 +182,12 @@ def indexing(inputs: Inputs) -> Iterator[Row]:
         yield {"name": name, "exemplars": len(bare), "seconds": once(step)}
 
 
-def largest_taxonomy(inputs: Inputs) -> Iterator[Row]:
-    """The spectral taxonomy of the class with the largest model."""
-    largest = max(inputs.all_models(), key=lambda path: path.stat().st_size)
-    bare = replace(esvm.load(largest).ensembles[0], index={}, calibrations={})
+def taxonomy(inputs: Inputs) -> Iterator[Row]:
+    """The spectral taxonomy of a large synthetic ensemble, with its mirrors."""
+    ensemble = resized(esvm.load(inputs.model())[LABEL], inputs.taxonomy_exemplars)
     material = Material(esvm.scenes("train", 0), 1.0, seed=0)  # a taxonomy needs no images
-    seconds = once(learn_index, bare, "tree-flip", material, None)
-    yield {"name": bare.label, "exemplars": len(bare), "seconds": seconds}
+    seconds = once(learn_index, ensemble, "tree-flip", material, None)
+    yield {"name": "synthetic", "exemplars": len(ensemble), "seconds": seconds}
 
 
 def _esvm_detect(inputs: Inputs, *arguments: Any, **variables: str) -> str:

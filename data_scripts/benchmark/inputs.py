@@ -38,6 +38,7 @@ class Inputs:
     training_images: int | None = None
     ensembles: tuple[int, ...] = (1, 10, 100, 1000, 5000, 20_000)
     sizes: tuple[tuple[int, int], ...] = ((320, 240), USUAL, (1600, 1200), (4000, 3000))
+    taxonomy_exemplars: int = 4690  # as many as VOC's largest class, person
     patience: float = 1.0  # seconds after which a measurement is not repeated
     largest_unit: int = 1000  # exemplars; B's matrix product is scaled up from this many
 

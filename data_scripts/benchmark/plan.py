@@ -60,6 +60,7 @@ def plan(inputs: Inputs) -> Iterator[Case]:
         yield Case("interfaces", name, cases.command, (name, files, runs))
     yield Case("training", "training", cases.training, (), 2)
     yield Case("first-run", "first run", cases.first_run)
+    yield Case("taxonomy", "synthetic", cases.taxonomy, (), 2)
     yield Case("interfaces", "notebook", cases.notebook)
     yield Case("transfer", "transfer", cases.transfer)
     for method in ("exhaustive", "beam"):
@@ -74,7 +75,6 @@ def plan(inputs: Inputs) -> Iterator[Case]:
                 yield Case("ensembles", f"{method} {count}", cases.detect, (method, count))
     if len(inputs.all_models()) > 1:
         yield Case("classes", "exhaustive", cases.all_classes, ("exhaustive",))
-        yield Case("taxonomy", "largest", cases.largest_taxonomy, (), 2)
 
 
 def peak_megabytes() -> float:

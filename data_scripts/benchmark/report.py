@@ -102,7 +102,7 @@ def targets(rows: pd.DataFrame) -> Iterator[Target]:
         yield Target(what, added[1] / max(added[0], 1e-12), LINEAR, "{}× that at 10×", True)
         yield Target(f"`{method}`: memory at 4000 × 3000", largest.peak_mb, 1500, "{} MB", True)
     tree = one(rows, "taxonomy", exemplars=4690)
-    yield Target("Taxonomy of person's 9,380 templates: time", tree.seconds, 60, "{} s", True)
+    yield Target("Taxonomy of 9,380 synthetic templates: time", tree.seconds, 60, "{} s", True)
     yield Target("The same: memory", tree.peak_mb, 4000, "{} MB", True)
 
 
@@ -265,7 +265,7 @@ def page(folder: Path) -> str:
         "training_memory": figure(one(rows, "training").peak_mb),
         "pooling": _pooling(folder / "pooling_study.csv"),
         "indexing": _table(pick(rows, "indexing"), "Step", "s"),
-        "taxonomy": _table(pick(rows, "taxonomy"), "Class", "Exemplars", "s", "Peak, MB"),
+        "taxonomy": _table(pick(rows, "taxonomy"), "Ensemble", "Exemplars", "s", "Peak, MB"),
     }
     constants = {"noise": NOISE, "negatives": SVM_NEGATIVES, "largest_tree": LARGEST_TREE}
     return Path(__file__).with_name("page.md").read_text("utf-8").format(**parts, **constants)
