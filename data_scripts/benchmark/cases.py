@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -127,8 +128,11 @@ def data_set(inputs: Inputs) -> Iterator[Row]:
 def transfer(inputs: Inputs) -> Iterator[Row]:
     """What label transfer adds to detection, on images that show the class."""
     detector = esvm.load(inputs.model())
-    if not any("mask" in exemplar.attachments for exemplar in detector.exemplars):
+    masks = [e.attachments["mask"] for e in detector.exemplars if "mask" in e.attachments]
+    if not masks:
         return
+    for exemplar, mask in zip(detector.exemplars, cycle(masks)):
+        exemplar.attachments.setdefault("mask", mask)  # VOC has few, and none would cost nothing
     found = [detector.detect(image) for image in inputs.images(kind="busy")]
     ways: dict[str, Any] = {
         "transfer": lambda f: esvm.transfer.transfer(detector, f, "mask"),
