@@ -29,7 +29,6 @@ dependencies:
   - pandas>=2.2
   - pooch>=1.8
   - psutil>=5.9
-  - psutil>=5.9
   - pytest>=8
   - pytest-xdist
   - pip:

@@ -86,7 +86,8 @@ class Detector:
         Parameters
         ----------
         image
-            An array, a Pillow image or a path. A ``Canvas`` lets several calls share one pyramid.
+            An array, a Pillow image or a path. A ``Canvas`` made at the scale ``upsample`` lets
+            several calls share one pyramid.
         method
             One of ``self.methods``; ``esvm.index`` prepares more.
         pooling

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import TypeVar
 
-import numba
+from numba.core import config
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -19,9 +19,13 @@ Result = TypeVar("Result")
 _this_thread = threading.local()
 
 
+def _allowed() -> int:
+    return vars(config)["NUMBA_NUM_THREADS"]  # Numba adds its settings to the module as it starts
+
+
 def available() -> int:
     """``NUMBA_NUM_THREADS``, or 1 inside a worker: only the outermost loop is spread."""
-    return 1 if hasattr(_this_thread, "is_worker") else numba.config.NUMBA_NUM_THREADS
+    return 1 if hasattr(_this_thread, "is_worker") else _allowed()
 
 
 @cache
@@ -65,7 +69,7 @@ def in_parts(function: Callable[[int, int], object], count: int) -> None:
 
 def linear_algebra() -> AbstractContextManager:
     """While this lasts, a limit of one thread also holds for NumPy's matrix products."""
-    return threadpool_limits(1) if numba.config.NUMBA_NUM_THREADS == 1 else nullcontext()
+    return threadpool_limits(1) if _allowed() == 1 else nullcontext()
 
 
 def progress_bar(title: str, total: int, shown: bool, items: Iterable | None = None) -> tqdm:

@@ -50,7 +50,7 @@ def best_matches(
             covered, mirrored = hit.place(both.extents)[0], hit.templates[0] != e
             shape = matches[e].template.shape
             matches[e].pictures.append(crop(sample.image(), covered, shape, mirrored))
-            matches[e].right.append((iou(box, sample.boxes(label)) >= POSITIVE_OVERLAP).any())
+            matches[e].right.append(bool((iou(box, sample.boxes(label)) >= POSITIVE_OVERLAP).any()))
     return matches
 
 
@@ -67,8 +67,15 @@ def side_by_side(exemplar: np.ndarray, rows: Mapping[str, Matches]) -> None:
         for i, true in enumerate(right):
             mark, colour = ("✓", "green") if true else ("✗", "red")
             tag = {"facecolor": PALETTE[colour], "edgecolor": "none", "pad": 1.5}
-            place = {"va": "top", "transform": ax.transAxes}
-            ax.text(i / SHOWN + 0.007, 0.92, mark, color="white", bbox=tag, **place)
+            ax.text(
+                i / SHOWN + 0.007,
+                0.92,
+                mark,
+                color="white",
+                bbox=tag,
+                va="top",
+                transform=ax.transAxes,
+            )
 
 
 def whitening(negatives: np.ndarray, positive: np.ndarray, rules: Mapping[str, np.ndarray]) -> None:

@@ -48,8 +48,9 @@ def crowds(canvas: Canvas, templates: Templates, found: Mapping[str, Hits]) -> N
     for ax, hits in zip(panels(len(found), height=2.3, titles=titles), found.values(), strict=True):
         plots.show_image(canvas.pixels // 2, ax)
         for x1, y1, x2, y2 in hits.place(templates.boxes):
-            style = {"color": PALETTE["yellow"], "linewidth": 0.5, "alpha": 0.2}
-            ax.add_artist(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, **style))
+            outline = Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, lw=0.5, alpha=0.2)
+            outline.set_color(PALETTE["yellow"])
+            ax.add_artist(outline)
 
 
 def accuracy_by_share(aps: Mapping[str, Mapping[float, float]], full: float, ax: plt.Axes) -> None:

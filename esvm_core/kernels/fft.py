@@ -81,18 +81,18 @@ def _intrinsic_reading(signal: Callable[[Any, Callable[[int], Point], int], Poin
             return None
 
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-            def pointers(kind: Any, array: Any, first: Any, gap: Any, n: int) -> list[Any]:
+            def pointers(n: int, kind: Any, array: Any, first: Any, gap: Any) -> list[Any]:
                 at = builder.add(first, builder.mul(gap, gap.type(n)))
                 parts = (at, builder.add(at, at.type(LANES)))
                 return [address(context, builder, kind, array, part, LANES) for part in parts]
 
             def read(n: int) -> Point:
-                real, imaginary = pointers(source, *arguments[0:3], n=n)
+                real, imaginary = pointers(n, source, *arguments[0:3])
                 return builder.load(real, align=1), builder.load(imaginary, align=1)
 
             for k, point in _transform(builder, lambda n: signal(builder, read, n), range(POINTS)):
                 if k < keep.literal_value:  # LLVM drops the work for the others
-                    for part, to in zip(point, pointers(target, *arguments[3:6], n=k), strict=True):
+                    for part, to in zip(point, pointers(k, target, *arguments[3:6]), strict=True):
                         builder.store(part, to, align=1)
 
         index = types.int64

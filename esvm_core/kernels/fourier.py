@@ -1,7 +1,7 @@
 """Every window against every template, by the convolution theorem.
 
 Sliding a template over a 32 × 32 tile of cells is a product of their Fourier transforms. That
-gives the tile's 21 × 21 scores for a nineteenth of the multiplications, and the product is itself a
+gives the tile's 21 × 21 scores for a 29th of the multiplications, and the product is itself a
 byte matrix product, one for each frequency. Rounding the spectra to bytes moves a score by about a
 thousandth.
 """

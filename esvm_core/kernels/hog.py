@@ -27,7 +27,7 @@ STEP = 0.4 / 71
 
 # A gradient leaves bin k for k + 1 where |gy| > SLOPES[k] |gx|. The original's rounding is kept.
 _COS, _SIN = (np.round(f(np.radians(20 * np.arange(5))), 4) for f in (np.cos, np.sin))
-SLOPES = tuple(np.float32(-np.diff(_COS) / np.diff(_SIN)))
+SLOPES = tuple((-np.diff(_COS) / np.diff(_SIN)).astype(np.float32))
 
 
 @inline

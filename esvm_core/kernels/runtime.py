@@ -3,6 +3,7 @@
 import sys
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 from numba.core import event
@@ -21,12 +22,30 @@ intrinsic: Any = numba.extending.intrinsic
 
 Parts = tuple[np.ndarray, ...]  # arrays that travel together
 
-#: What the CPU that Numba compiles for can do, such as "avx2". NUMBA_CPU_FEATURES overrides it.
-CPU_FEATURES = {
-    name[1:]
-    for name in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-    if name.startswith("+")
+_SUM_OF_SQUARES = """
+define i32 @probe(<16 x i8> %bytes) {
+  %wide = sext <16 x i8> %bytes to <16 x i32>
+  %squares = mul <16 x i32> %wide, %wide
+  %sum = call i32 @llvm.vector.reduce.add.v16i32(<16 x i32> %squares)
+  ret i32 %sum
 }
+declare i32 @llvm.vector.reduce.add.v16i32(<16 x i32>)
+"""
+
+
+def cpu_features(triple: str, cpu: str, features: str) -> set[str]:
+    """What a CPU can do, such as "avx2", from LLVM's description of it."""
+    names = {name[1:] for name in features.split(",") if name.startswith("+")}
+    if triple.startswith(("aarch64", "arm64")):
+        # ARM's byte product is implied by the CPU's name and not listed, so see if LLVM uses it.
+        machine = llvm.Target.from_triple(triple).create_target_machine(cpu, features)
+        if "sdot" in machine.emit_assembly(llvm.parse_assembly(_SUM_OF_SQUARES)):
+            names.add("dotprod")
+    return names
+
+
+#: Of the CPU that Numba compiles for. NUMBA_CPU_NAME and NUMBA_CPU_FEATURES override it.
+CPU_FEATURES = cpu_features(*cpu_target.target_context.codegen().magic_tuple())
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:

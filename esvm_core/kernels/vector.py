@@ -137,7 +137,7 @@ def load(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
         return None
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = address(context, builder, array, *arguments[:2], lanes.literal_value)
+        pointer = address(context, builder, array, arguments[0], arguments[1], lanes.literal_value)
         return builder.load(pointer, align=1)
 
     return Vector(array.dtype, lanes.literal_value)(array, types.int64, lanes), emit
@@ -162,7 +162,7 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     assert vector.dtype == array.dtype
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = address(context, builder, array, *arguments[:2], vector.lanes)
+        pointer = address(context, builder, array, arguments[0], arguments[1], vector.lanes)
         builder.store(arguments[2], pointer, align=1)
 
     return types.void(array, types.int64, vector), emit
@@ -248,16 +248,6 @@ def lowest_bit(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), emit
 
 
-@intrinsic
-def lane(_: Any, vector: Any, index: Any) -> Any:
-    """``vector[index]``."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.extract_element(*arguments)
-
-    return vector.dtype(vector, types.int64), emit
-
-
 def _lanewise(name: str) -> Any:
     @intrinsic
     def function(_: Any, vector: Any) -> Any:
@@ -328,7 +318,9 @@ def transpose16(_: Any, source: Any, start: Any, target: Any, offset: Any, strid
             at = builder.add(first, builder.mul(arguments[4], first.type(index)))
             return address(context, builder, kind, array, at, 16)
 
-        rows = [builder.load(row(source, *arguments[0:2], i), align=1) for i in range(16)]
+        rows = [
+            builder.load(row(source, arguments[0], arguments[1], i), align=1) for i in range(16)
+        ]
         for _ in range(4):  # four perfect riffle shuffles of 256 cards transpose them
             rows = [
                 shuffle(
@@ -338,6 +330,6 @@ def transpose16(_: Any, source: Any, start: Any, target: Any, offset: Any, strid
                 for half in (0, 8)
             ]
         for i in range(16):
-            builder.store(rows[i], row(target, *arguments[2:4], i), align=1)
+            builder.store(rows[i], row(target, arguments[2], arguments[3], i), align=1)
 
     return types.void(source, types.int64, target, types.int64, types.int64), emit

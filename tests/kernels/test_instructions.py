@@ -12,7 +12,7 @@ from numba.core.codegen import CPUCodeLibrary
 
 from esvm_core import Canvas
 from esvm_core.kernels import dot, exact, fourier, tables, tree
-from esvm_core.kernels.runtime import CPU_FEATURES
+from esvm_core.kernels.runtime import CPU_FEATURES, cpu_features
 from esvm_core.search.descent import Descent
 from esvm_core.search.exhaustive import Exhaustive
 from esvm_core.search.tables import FlatTables
@@ -95,3 +95,14 @@ def test_byte_kernels_compile_for_arm(monkeypatch, kernel, features, instruction
     assembly = machine.emit_assembly(module)
     assert re.search(rf"\b{instruction}\s+v\d+", assembly)
     assert ("\tsdot" in assembly) == ("dotprod" in features)
+
+
+@pytest.mark.parametrize("cpu, has_it", [("neoverse-n1", True), ("cortex-a72", False)])
+def test_the_byte_product_is_found_from_the_name_alone_for_arm(cpu, has_it):
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    try:
+        features = cpu_features("aarch64-unknown-linux-gnu", cpu, "+neon,-sve")
+    except RuntimeError:
+        pytest.skip("this build of llvmlite cannot compile for aarch64")
+    assert features == ({"neon", "dotprod"} if has_it else {"neon"})
