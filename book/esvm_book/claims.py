@@ -129,9 +129,10 @@ def trees_reach() -> Finding:
     return together(*found.values())._replace(evidence=f"{evidence} See Tables 2 and 3.")
 
 
-def faster(method: str, times: float, section: str = "methods") -> Finding:
-    """At its largest size, is a method so many times faster than NumPy's scan, and than ours?"""
-    rows = recorded(section).sort_values("exemplars")
+def faster(method: str, times: float, exemplars: int | None = None) -> Finding:
+    """Is a method so many times faster than NumPy's scan, and than ours? By default, on bus."""
+    rows = recorded("ensembles" if exemplars else "methods")
+    rows = rows[rows.exemplars == exemplars] if exemplars else rows
     own = rows[rows.name == method].tail(1)
     dense = rows[(rows.name == "exhaustive") & rows.exemplars.isin(own.exemplars)]
     if dense.empty:
@@ -220,8 +221,11 @@ def of_the_slides() -> Iterator[tuple[str, Finding]]:
         return gains(run, over, measure="ap_11pt")
 
     svm, platt, nn = ("exhaustive", "paper"), ("exhaustive", "platt"), ("nn", "platt")
-    yield "Exemplar SVMs with co-occurrence reach 22.7", reaches(svm, "E-SVM+Co-occ", "ap_11pt")
-    yield "With sigmoids alone they reach 19.8", reaches(platt, "E-SVM+Cal", "ap_11pt")
+    yield (
+        "Exemplar SVMs with co-occurrence reach their printed AP",
+        reaches(svm, "E-SVM+Co-occ", "ap_11pt"),
+    )
+    yield "So they do with sigmoids alone", reaches(platt, "E-SVM+Cal", "ap_11pt")
     yield "Co-occurrence beats sigmoids", beats(svm, platt)
     yield "Sigmoids improve nearest neighbours", beats(nn, ("nn", "raw"))
     yield "Learned distances beat nearest neighbours", beats(("dfun", "platt"), nn)
@@ -244,7 +248,7 @@ def of_the_paper() -> Iterator[tuple[str, Finding]]:
     def loses(method: str, against: str, at_most: float) -> Finding:
         return gains((method, "paper"), (against, "paper"), -at_most)
 
-    yield "The full ensemble reaches 19.8", reaches(("exhaustive", "paper"), "ESVM")
+    yield "The full ensemble reaches its printed AP", reaches(("exhaustive", "paper"), "ESVM")
     yield "The eight trees reach their printed AP", trees_reach()
     yield "Lookup tables lose at most 0.1", loses("ftvq", "exhaustive", 0.1)
     yield "The tree loses at most 1.1", loses("tree", "exhaustive", 1.1)
@@ -266,7 +270,7 @@ def of_the_paper() -> Iterator[tuple[str, Finding]]:
             _logarithmic("seconds", "The whole detection"),
         ),
     )
-    yield "With 20,000 exemplars the gain is 500×", faster("vq-tree-rej", 500, "ensembles")
+    yield "With 20,000 exemplars the gain is 500×", faster("vq-tree-rej", 500, exemplars=20_000)
     yield "The fastest tree loses at most 1.5 in segmenting buses", _segmentation()
 
 
@@ -298,10 +302,10 @@ def _all_classes_time() -> Finding:
 def our_targets() -> Iterator[tuple[str, Finding]]:
     """What this project set out to reach beyond the papers, with its default pooling."""
     beam, dense = ("beam", "default"), ("exhaustive", "default")
-    yield "beam reaches the paper's full ensemble, 19.8 (area)", reaches(beam, "ESVM")
+    yield "beam reaches the paper's full ensemble (area)", reaches(beam, "ESVM")
     yield "beam is within 1.0 of our exhaustive (area)", gains(beam, dense, -1)
     yield "beam runs all 20 classes in B/300", _all_classes_time()
-    yield "exhaustive reaches the part model, 26.6 (11-point)", reaches(dense, "LDPM", "ap_11pt")
+    yield "exhaustive reaches the part model, LDPM (11-point)", reaches(dense, "LDPM", "ap_11pt")
     yield "All exemplars train within an hour on two cores", _training_time()
 
 

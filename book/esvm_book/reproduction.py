@@ -67,9 +67,9 @@ def provenance() -> str:
     return f"Commits: {commits}. Hardware: {machines}."
 
 
-def _beside(ours: float, theirs: float, digits: int = 1) -> str:
-    left, right = ("–" if np.isnan(value) else f"{value:.{digits}f}" for value in (ours, theirs))
-    return f"{left}\N{NO-BREAK SPACE}({right})"
+def _beside(ours: float, theirs: float) -> str:
+    forms = [(ours, "{:.1f}"), (theirs, "({:.1f})")]
+    return " ".join(form.format(value) for value, form in forms if not np.isnan(value)) or "–"
 
 
 def _column(run: Run, measure: str) -> dict[str, str]:
@@ -82,10 +82,16 @@ def _column(run: Run, measure: str) -> dict[str, str]:
     return cells
 
 
-def _note(measure: str) -> str:
-    return (
-        f"{results.MEASURES[measure]} in percent: ours, and in brackets {results.SOURCES[measure]}."
-    )
+def _compact(shown: HTML) -> HTML:
+    """A table in smaller type, with every cell on one line."""
+    cells = shown.data.replace("<td>", '<td style="white-space: nowrap; text-align: right">')
+    return HTML(f'<div style="font-size: 0.85em">{cells}</div>')
+
+
+def _by_class(frame: pd.DataFrame, measure: str) -> HTML:
+    note = f"{results.MEASURES[measure]} in percent. In brackets: {results.SOURCES[measure]}. "
+    note += "A bracket on its own is a class that we have not measured. "
+    return _compact(table(frame, note + "Each column's last row is over its own classes."))
 
 
 def slides_table() -> HTML:
@@ -95,13 +101,13 @@ def slides_table() -> HTML:
     for name in ("CZ", "LDPM"):
         quoted = results.published(name, "ap_11pt").rename({"mean": "mean, all 20"})
         frame[name] = quoted.map("({:.1f})".format)
-    return table(frame, _note("ap_11pt"))
+    return _by_class(frame.rename(columns=lambda name: name.replace("+", " +")), "ap_11pt")
 
 
 def paper_table(methods: Sequence[str]) -> HTML:
     """Some rows of the paper's Tables 2 and 3, turned on their side."""
     columns = {method: _column((method, "paper"), "ap") for method in methods}
-    return table(pd.DataFrame(columns), _note("ap"))
+    return _by_class(pd.DataFrame(columns), "ap")
 
 
 def times() -> HTML:
@@ -137,7 +143,8 @@ def means() -> HTML:
                 "gain": default.minus(paper).describe("+"),
             }
     note = "Mean area AP in percent, with 95% intervals. Each row is over its own classes."
-    return table(pd.DataFrame.from_dict(rows, orient="index"), note if rows else "Not measured.")
+    frame = pd.DataFrame.from_dict(rows, orient="index")
+    return _compact(table(frame, note if rows else "Not measured."))
 
 
 def curves(runs: Mapping[Run, str]) -> None:

@@ -33,7 +33,7 @@ def test_without_results_nothing_is_claimed(folder):
     everything = [*claims.of_the_slides(), *claims.of_the_paper(), *claims.our_targets()]
     assert {found.verdict for _, found in everything} == {UNKNOWN}
     assert reproduction.coverage().data.count("<li>") == 1
-    assert "–\xa0(22.7)" in reproduction.slides_table().data
+    assert ">(22.7)<" in reproduction.slides_table().data
     assert "6.48" in reproduction.times().data and "Not measured" in reproduction.means().data
     reproduction.overview()
     reproduction.curves({("beam", "default"): "-"})
@@ -78,4 +78,5 @@ def test_speed_is_judged_against_both_dense_scans(folder):
         "ensembles,tree,20000,2,20,0.08\n"
     )
     assert [claims.faster("tree", n).verdict for n in (1.5, 10, 30)] == [HOLDS, IN_PART, FAILS]
+    assert claims.faster("tree", 5, exemplars=20_000).verdict == UNKNOWN  # exhaustive is missing
     assert dict(claims.of_the_paper())["A tree's cost grows logarithmically"].verdict == IN_PART
