@@ -31,7 +31,8 @@ def overview() -> None:
         ours = Estimate.of(run)
         if ours.labels:
             x, colour = theirs.index.get_indexer(ours.labels) + shift, METHOD_COLOURS[run[0]]
-            ax.vlines(x, *np.transpose([middle(d) for d in ours.draws.to_numpy()]), colour, lw=1)
+            low, high = np.transpose([middle(d) for d in ours.draws.to_numpy()])
+            ax.vlines(x, low, high, colors=colour, linewidth=1)
             name = f"ours: {run[0]}, {run[1]} pooling"
             ax.plot(x, ours.by_class, "o", ms=4, color=colour, label=name)
     plt.setp(ax.get_xticklabels(), rotation=50, ha="right", rotation_mode="anchor")
