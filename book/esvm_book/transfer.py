@@ -224,7 +224,7 @@ def rider_table() -> HTML:
         ("published", "exemplar"): results.published("E-SVM", "rider_accuracy"),
         ("exhaustive", "majority vote"): 100 * ours.majority,
     }
-    for method in ["exhaustive", "vq-tree-flip-rej", "beam"]:
+    for method in ["exhaustive", "beam"]:
         lines[method, "exemplar"] = 100 * rows.loc[method, "exemplar"].accuracy
         lines[method, "hits vote"] = 100 * rows.loc[method, "vote"].accuracy
     found = ", ".join(f"{row.found} of {row.objects} {row.Index}s" for row in ours.itertuples())
@@ -257,7 +257,7 @@ def pose_table() -> HTML:
     poses = rows.query("method == 'exhaustive' and rule == 'vote'").groupby(["label", "truth"])
     shares = poses["count"].sum().unstack()
     lines = {("exhaustive", "majority vote"): shares.max(axis=1) / shares.sum(axis=1)}
-    for method in ["exhaustive", "vq-tree-flip-rej", "beam"]:
+    for method in ["exhaustive", "beam"]:
         lines[method, "exemplar"] = accuracy.loc[method, "exemplar"]
         lines[method, "hits vote"] = accuracy.loc[method, "vote"]
     note = "Accuracy in percent on the test objects with a pose that each method finds."

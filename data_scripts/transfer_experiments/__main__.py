@@ -17,6 +17,7 @@ from esvm_core.files import atomic_write, check_writable
 
 EXPERIMENTS = {
     "quality": masks.quality,
+    "tune": masks.tune,
     "segmentation": masks.segmentation,
     "riders": labels.riders,
     "viewpoints": labels.viewpoints,
@@ -35,7 +36,7 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     if options.voc is None and options.only != ["rendered"]:
         parser.error("give --voc, or --only rendered")
-    study = Study(options.voc, options.models)
+    study = Study(options.voc, options.models, options.output)
     try:
         check_writable(options.output / "transfer_rendered.csv")
         for experiment in options.only:

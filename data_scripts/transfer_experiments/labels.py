@@ -6,12 +6,14 @@ from collections import Counter
 
 import numpy as np
 
-from data_scripts.transfer_experiments.study import METHODS, Rows, Study
+from data_scripts.transfer_experiments.study import Rows, Study
 from esvm_book.transfer import matches, rider_of
 from esvm_core import Detections, Detector
 from esvm_core.boxes import iou
 from esvm_core.transfer import Tag, attach, transfer
 from esvm_core.transfer.segmentation import choose_voters
+
+METHODS = ("exhaustive", "beam")
 
 
 def _ballots(detector: Detector, found: Detections, name: str) -> dict[str, list]:

@@ -6,18 +6,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 import esvm_core as esvm
 from data_scripts.transfer_experiments.study import METHODS, Rows, Study
 from esvm_book.bus_masks import attach_model_masks, buses, with_model_masks
 from esvm_core.data import Annotation, Sample
+from esvm_core.files import blame
 from esvm_core.transfer import Mask, attach, class_iou, confusion, paint
 from esvm_core.transfer.segmentation import FLOOR, THRESHOLD, accumulate, choose_voters, rescale
 
 THRESHOLDS = np.arange(-9, 10) / 10
-FLOORS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7)
-EMPTY_IMAGES = 500  # of those without a bus, from the end of a split
+FLOORS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.6)
+EMPTY_IMAGES = 300  # of those without a bus, from the end of a split
 PAPER_HITS = 200
 WHOLE_BOX = Mask(np.ones((1, 1)))
 VOC_BUS, VOC_VOID = 6, 255
@@ -93,7 +95,7 @@ def _votes(
             yield (rule, 0), rescale(accumulate(detector, voters[:PAPER_HITS], shape))
             continue
         name = {"filled boxes": "box", "VOC's masks only": "voc"}.get(rule, "mask")
-        for floor in floors if rule == "default" else [FLOOR]:
+        for floor in floors:
             voters = found[found.scores >= floor]
             if rule != "named exemplar":
                 voters = choose_voters(detector, voters, name)
@@ -112,14 +114,16 @@ def tune(study: Study) -> Rows:
     """Train on train and try every setting on val, with and without the images that lack a bus."""
     detector = _prepared(study, "train", ["exhaustive"])
     showing, empty, all_empty = _images(study, "val")
-    counts, false_pixels = defaultdict[tuple, np.ndarray](int), defaultdict[tuple, list](list)  # type: ignore[arg-type]
+    counts: dict[tuple, np.ndarray] = {}
+    false_pixels = defaultdict[tuple, list](list)
     for sample in showing:
         truth = truths(study, sample)["model-labelled"]
         for setting, votes in _votes(detector, sample, "exhaustive", RULES, FLOORS):
-            counts[setting] += _sweep(truth, votes)
+            counts[setting] = counts.get(setting, 0) + _sweep(truth, votes)
     for sample in empty:
         for setting, votes in _votes(detector, sample, "exhaustive", ["default"], FLOORS):
-            false_pixels[setting].append(_sweep(np.zeros(votes.shape), votes)[:, 0, 1])
+            cast = votes[votes > -1]
+            false_pixels[setting].append(_sweep(np.zeros(cast.shape), cast)[:, 0, 1])
     for (rule, floor), sweep in counts.items():
         for index, threshold in enumerate(THRESHOLDS):
             background, bus = class_iou(sweep[index])
@@ -133,12 +137,12 @@ def tune(study: Study) -> Rows:
 
 
 def segmentation(study: Study) -> Rows:
-    """`tune`, then train on trainval and test. The rule "default" is `segment` as it ships."""
-    tuning = list(tune(study))
-    yield from tuning
-    # The best row comes last, and so wins.
-    ranked = sorted((row for _, row in tuning), key=lambda row: row["bus"])
-    thresholds = {row["rule"]: row["threshold"] for row in ranked} | {"default": THRESHOLD}
+    """Test with the thresholds of `tune`. The rule "default" is `segment` as it ships."""
+    with blame("run the experiment 'tune' first"):
+        tuning = pd.read_csv(study.output / "transfer_segmentation_val.csv")
+    at_floor = tuning[(tuning.floor == FLOOR) | (tuning.rule == "paper")]
+    best = at_floor.loc[at_floor.groupby("rule").bus.idxmax()]
+    thresholds = dict(zip(best.rule, best.threshold, strict=True)) | {"default": THRESHOLD}
     detector = _prepared(study, "trainval", METHODS)
     showing, empty, _ = _images(study, "test")
     counts = defaultdict[tuple, list](list)

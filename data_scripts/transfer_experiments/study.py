@@ -17,10 +17,11 @@ Rows = Iterator[tuple[str, dict]]
 
 @dataclass
 class Study:
-    """VOC's folder, and a folder of models SPLIT/LABEL.npz to which missing ones are added."""
+    """Folders: VOC's, one of models SPLIT/LABEL.npz that gains missing ones, and the tables'."""
 
     voc: Path
     models: Path
+    output: Path
     _splits: dict[str, Dataset] = field(default_factory=dict)
 
     def data(self, split: str) -> Dataset:
