@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from esvm_core.detector import Detector
 
 # Chosen on VOC's val buses by data_scripts.transfer_experiments.
-THRESHOLD, FLOOR = -0.2, 0.2
+THRESHOLD, FLOOR = -0.7, 0.1
 VOTERS = 16  # for each detection
 _WHOLE_BOX = Mask(np.ones((1, 1)))
 
