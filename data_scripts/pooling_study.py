@@ -74,8 +74,12 @@ def box_shifts(images: Sequence[Scanned], templates: int) -> np.ndarray:
 
 
 def _with_more_evidence(votes: Votes, boosted: np.ndarray) -> Votes:
-    """The evidence, ending in the size, the size squared and the co-occurrence score."""
-    more = [votes.evidence, votes.evidence[:, -1] ** 2, np.log(boosted + 0.01)]
+    """The evidence, ending in the size, the size squared and M's part of the co-occurrence score.
+
+    The other part of that score is the sum of the votes, which is evidence already.
+    """
+    learned = np.maximum(boosted - (np.exp(votes.evidence[:, 1]) - 0.01), 0)
+    more = [votes.evidence, votes.evidence[:, -1] ** 2, np.log(learned + 1e-3)]
     return votes._replace(evidence=np.column_stack(more))
 
 

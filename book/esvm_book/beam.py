@@ -196,6 +196,13 @@ def voc_time_by_share() -> None:
     _finish(ax)
 
 
+def largest_ensemble(methods: list[str]) -> pd.Series:
+    """The methods' seconds at the largest size at which all were timed, which is its name."""
+    times = recorded("ensembles").pivot(index="exemplars", columns="name", values="seconds")
+    times = times.reindex(columns=methods).dropna()
+    return times.iloc[-1] if len(times) else pd.Series(np.nan, methods, name=np.nan)
+
+
 def voc_time_by_size() -> None:
     """Figs. 5 to 7: whole detections on the left, and the trees without rescoring on the right."""
     _, (left, right) = plt.subplots(1, 2, figsize=(8, 4.2), sharey=True, width_ratios=[3, 2])
@@ -212,7 +219,7 @@ def voc_time_by_size() -> None:
         ax.xaxis.set_major_formatter("{x:,.0f}")
     left.yaxis.set_major_formatter("{x:,.0f}")
     left.set_ylabel("time for one image, ms")
-    _finish(left, fontsize=9)
+    _finish(left, fontsize=9, loc="upper left")
 
 
 def voc_speed_and_accuracy() -> None:
