@@ -25,7 +25,12 @@ if TYPE_CHECKING:
 PAPER_KEEP = 10  # hits of each template in an image, in the original
 _USUAL_WINDOWS = 30_000  # a little more than a VOC photograph has
 _FEWEST_HITS = 400  # that an ensemble may report in such an image, however few its templates
+_MOST_HITS = 6000  # that vote in such an image; the time for voting grows with their square
 _building = threading.Lock()
+
+
+def _usual_images(canvas: Canvas) -> int:
+    return 1 + len(canvas.windows) // _USUAL_WINDOWS
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +99,7 @@ class Ensemble:
     def keep(self, canvas: Canvas) -> int:
         """Hits for each template. Ten would hide objects if templates are few or images large."""
         usual = max(PAPER_KEEP, _FEWEST_HITS // (2 * len(self)))
-        return usual * (1 + len(canvas.windows) // _USUAL_WINDOWS)
+        return usual * _usual_images(canvas)
 
     def hits(
         self, canvas: Canvas, method: str = "exhaustive", rescore: float | None = None
@@ -104,13 +109,20 @@ class Ensemble:
             raise InputError(f"rescore is a share between 0 and 1, not {rescore}")
         return self.search(method).hits(canvas, self.keep(canvas), rescore)
 
+    def candidates(self, hits: Hits, canvas: Canvas, pooling: str = "default") -> Candidates:
+        """The hits that take part in pooling. Only thousands of exemplars can have too many."""
+        if pooling != "default":
+            return Candidates.of(hits, self.templates, PAPER_KEEP)
+        if (spare := len(hits) - _MOST_HITS * _usual_images(canvas)) > 0:
+            hits = hits[np.argpartition(hits.scores, spare)[spare:]]
+        return Candidates.of(hits, self.templates, self.keep(canvas))
+
     def pool(
         self, hits: Hits, canvas: Canvas, method: str = "exhaustive", pooling: str = "default"
     ) -> Detections:
         """Turn the hits of ``method`` into detections. Exemplars are numbered within this class."""
         height, width = canvas.pixels.shape[:2]
-        keep = self.keep(canvas) if pooling == "default" else PAPER_KEEP
-        found = Candidates.of(hits, self.templates, keep)
+        found = self.candidates(hits, canvas, pooling)
         pooled = self.calibration(method).pool(found, height, width, pooling)
         boxes = clip(pooled.boxes, height, width)
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from esvm_core import threads
 from esvm_core.boxes import iou
-from esvm_core.calibration.candidates import Candidates
 from esvm_core.calibration.platt import POSITIVE_OVERLAP
 from esvm_core.calibration.pooling import Calibration, Scanned
 from esvm_core.data.dataset import Dataset, Sample
@@ -156,9 +155,7 @@ def scan_for_calibration(
         canvas, objects, results = material.canvas(sample), sample.boxes(label), []
         stands_for = 1.0 if len(objects) else len(lacking) / len(negatives)
         for method in methods:
-            found = Candidates.of(
-                ensemble.hits(canvas, method), ensemble.templates, ensemble.keep(canvas)
-            )
+            found = ensemble.candidates(ensemble.hits(canvas, method), canvas)
             from_here = (sources == sample.name)[found.templates]
             results.append(
                 Scanned(found, from_here, objects, (sample.height, sample.width), stands_for)
