@@ -86,7 +86,7 @@ def gallery(
     """A row for each case: the exemplar from ``data``, its label, the detection, the transfer."""
     sources, what = {sample.name: sample for sample in data}, name.replace("mesh", "3D model")
     titles = ["exemplar  →", f"its {what}  →", "detection  →", f"transferred {what}"]
-    axes = np.reshape(panels(4, len(shown), 1.55, titles), (-1, 4))  # type: ignore[arg-type]
+    axes = np.array(panels(4, len(shown), 1.55, titles)).reshape(-1, 4)
     for row, (sample, found, truth) in zip(axes, shown, strict=True):
         exemplar, mirrored = detector.exemplars[found.exemplars[0]], found.mirrored[0]
         own, (inherited,) = exemplar.attachments[name], transfer(detector, found, name)
