@@ -27,13 +27,15 @@ class Candidates(NamedTuple):
     @staticmethod
     def of(hits: Hits, templates: Templates, keep: int = 10) -> Candidates:
         """Drop each template's repeats, and put its exemplar's box where each hit says it is."""
-        extents, boxes = (
-            np.vstack([part, mirror_boxes(part, FRAME)])
-            for part in (templates.extents, templates.boxes)
-        )
         hits = hits.best_of_each(keep)
-        hits = hits[nms(hits.place(extents), hits.scores, SELF_OVERLAP, groups=hits.templates)]
-        placed = hits.place(boxes)
+        mirrored, exemplars = np.divmod(hits.templates, len(templates))
+
+        def in_image(boxes: np.ndarray) -> np.ndarray:
+            own = boxes[exemplars]
+            return hits.carry(np.where(mirrored[:, None], mirror_boxes(own, FRAME), own))
+
+        kept = nms(in_image(templates.extents), hits.scores, SELF_OVERLAP, groups=hits.templates)
+        placed, hits = in_image(templates.boxes)[kept], hits[kept]
         order = np.argsort(placed[:, 0], kind="stable")
         return Candidates(hits.templates[order], hits.scores[order], placed[order])
 

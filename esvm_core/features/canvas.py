@@ -21,7 +21,7 @@ from esvm_core.features.hog import CELL, CHANNELS, round_half_up
 from esvm_core.features.pyramid import plan_levels
 from esvm_core.kernels.fourier import TILE, TILE_WINDOWS
 from esvm_core.kernels.hog import DEPTH, STEP, paint_levels
-from esvm_core.kernels.resize import by_columns
+from esvm_core.kernels.resize import by_columns, room_for
 from esvm_core.kernels.runtime import FRAME, aligned_zeros
 from esvm_core.kernels.windows import cut_windows
 
@@ -104,12 +104,13 @@ class Canvas:
     def _of_pixels(pixels: np.ndarray, first_scale: float) -> Canvas:
         layout = lay_out(*pixels.shape[:2], first_scale)
         cells = aligned_zeros((*layout.level_at.shape, DEPTH), np.uint8)
-        columns, shares = by_columns(pixels), threads.available()
+        columns, shares = by_columns(pixels), min(threads.available(), len(layout.sizes))
 
         def paint(first: int, _: int) -> None:
             mine = slice(first, None, shares)  # levels shrink, so deal them out like cards
             corners = layout.corners[mine] + BORDER
-            paint_levels(columns, len(pixels), layout.sizes[mine].copy(), corners, cells)
+            sizes = layout.sizes[mine].copy()
+            paint_levels(room_for(*sizes[0]), columns, len(pixels), sizes, corners, cells)
 
         threads.in_parts(paint, shares)
         return Canvas(cells, layout, pixels, first_scale)
@@ -147,8 +148,9 @@ class Canvas:
 
     def checked(self, windows: np.ndarray) -> np.ndarray:
         """The positions as int64, once it is certain that a kernel may read windows there."""
-        windows, levels = np.array(windows, np.int64, ndmin=1), self.layout.level_at.ravel()
-        if ((windows < 0) | (windows >= len(levels))).any() or (levels[windows] < 0).any():
+        windows, levels = np.ascontiguousarray(windows, np.int64), self.layout.level_at.ravel()
+        inside = windows.min(initial=0) >= 0 and windows.max(initial=0) < len(levels)
+        if not inside or levels.take(windows).min(initial=0) < 0:
             raise InputError("windows must be positions taken from canvas.windows")
         return windows
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from esvm_core.kernels.resize import resize_planes
+from esvm_core.kernels.resize import resize_into
 from esvm_core.kernels.runtime import inline, kernel, scratch
 from esvm_core.kernels.vector import (
     Lanes,
@@ -154,11 +154,16 @@ def hog_cells(planes: np.ndarray, width: int, size: int) -> np.ndarray:
 
 @kernel
 def paint_levels(
-    columns: np.ndarray, height: int, sizes: np.ndarray, corners: np.ndarray, canvas: np.ndarray
+    room: np.ndarray,
+    columns: np.ndarray,
+    height: int,
+    sizes: np.ndarray,
+    corners: np.ndarray,
+    canvas: np.ndarray,
 ) -> None:
     """For each (height, width) in ``sizes``, write that level's cells as bytes at its corner."""
     for level in range(len(sizes)):
-        planes = resize_planes(columns, height, sizes[level, 0], sizes[level, 1])
+        planes = resize_into(room, columns, height, sizes[level, 0], sizes[level, 1])
         features = hog_cells(planes, sizes[level, 1], np.int64(8))
         for i in range(features.shape[0]):
             start = (corners[level, 0] + i) * canvas.shape[1] + corners[level, 1]

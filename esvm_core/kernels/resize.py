@@ -7,8 +7,8 @@ rows.
 
 import numpy as np
 
-from esvm_core.kernels.runtime import inline, kernel, scratch
-from esvm_core.kernels.vector import Lanes, convert, load, store, transpose16, zeros
+from esvm_core.kernels.runtime import aligned, inline, kernel, scratch
+from esvm_core.kernels.vector import Lanes, convert, load, prefetch, store, transpose16, zeros
 
 STRIP = 64  # pixels averaged at once
 
@@ -47,18 +47,31 @@ def _blend(lines: np.ndarray, offset: int, stride: int, shares: np.ndarray, i: i
     mixed = zeros(STRIP, np.float32)
     for tap in range(shares.shape[1]):
         mixed += convert(load(lines, offset + tap * stride, STRIP), np.float32) * shares[i, tap]
+        prefetch(lines, offset + tap * stride + 2 * STRIP)  # too many lines for the CPU to foresee
     return mixed
 
 
-@kernel
+def room_for(height: int, width: int) -> np.ndarray:
+    """Memory for the planes of an image of this size, or of any smaller one."""
+    return aligned((height * 3 * (width + STRIP + 16),), np.float32, np.empty)
+
+
 def resize_planes(columns: np.ndarray, old_height: int, height: int, width: int) -> np.ndarray:
     """Resize the result of ``by_columns`` to float32 planes (height, 3, at least width + 16)."""
+    return resize_into(room_for(height, width), columns, old_height, height, width)
+
+
+@kernel
+def resize_into(
+    room: np.ndarray, columns: np.ndarray, old_height: int, height: int, width: int
+) -> np.ndarray:
+    """``resize_planes`` in given memory: touching fresh memory costs more than the resizing."""
     old_width, _, padded_height = columns.shape
     line = 3 * padded_height
     first_x, shares_x = _taps(old_width, width)
     first_y, shares_y = _taps(old_height, height)
     stride = -(-width // STRIP) * STRIP + 16
-    planes = scratch(height * 3 * stride).reshape(height, 3, stride)
+    planes = room[: height * 3 * stride].reshape(height, 3, stride)
     planes[:, :, stride - 16 :] = 0
     block, narrow = scratch(16 * STRIP), scratch(line * STRIP)
     narrow[:] = 0

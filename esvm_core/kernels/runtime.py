@@ -1,6 +1,7 @@
 """How kernels are compiled, and the memory that they like."""
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -48,12 +49,17 @@ def cpu_features(triple: str, cpu: str, features: str) -> set[str]:
 CPU_FEATURES = cpu_features(*cpu_target.target_context.codegen().magic_tuple())
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
-    """Zeros that start on a 64-byte cache line: a vector that straddles two costs two loads."""
+def aligned(shape: tuple[int, ...], dtype: type, allocate: Callable) -> np.ndarray:
+    """An array that starts on a 64-byte cache line: a vector that straddles two costs two loads."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
+    memory = allocate(size + 64, np.uint8)
     start = -memory.ctypes.data % 64
     return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """``np.zeros`` on a cache line."""
+    return aligned(shape, dtype, np.zeros)
 
 
 @kernel

@@ -103,6 +103,10 @@ class Hits:
         return self[order[np.arange(len(order)) - np.searchsorted(templates, templates) < keep]]
 
     def place(self, boxes: np.ndarray) -> np.ndarray:
-        """Carry each hit's row of ``boxes``, given in cells of the frame, into the image."""
+        """``carry`` for boxes that are listed by template, such as ``templates.boxes``."""
+        return self.carry(boxes[self.templates])
+
+    def carry(self, boxes: np.ndarray) -> np.ndarray:
+        """Carry one box for each hit from cells of the frame into the image."""
         cell = (self.frames[:, 2:3] - self.frames[:, :1]) / FRAME
-        return self.frames[:, [0, 1, 0, 1]] + boxes[self.templates] * cell
+        return self.frames[:, [0, 1, 0, 1]] + boxes * cell
