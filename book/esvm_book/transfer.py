@@ -61,6 +61,11 @@ def rider_of(sample: Sample, box: object) -> Boxes:
     return Boxes(people[(overlaps > RIDING) & (overlaps == overlaps.max(initial=0))][:1])
 
 
+def best_aligned(shown: Sequence[Case]) -> list[Case]:
+    """The cases in order of how well the aligned box fits the true one."""
+    return sorted(shown, key=lambda c: -iou(c.found.aligned_boxes, np.array([c.truth.box])).item())
+
+
 def varied(shown: Sequence[Case], count: int) -> list[Case]:
     """The first few cases that name different exemplars."""
     first: dict[int, Case] = {}
