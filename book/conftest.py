@@ -8,3 +8,5 @@ NOT_COMPARED = ("stderr", "text/html", "application/papermill.record/text/plain"
 def pytest_collectstart(collector):
     if hasattr(collector, "skip_compare"):
         collector.skip_compare += NOT_COMPARED
+        # A figure's size depends on which results are recorded, and those may be added to.
+        collector.sanitize_patterns[r"<Figure size .*>"] = "<Figure>"
