@@ -14,6 +14,7 @@ import numpy as np
 
 import esvm_core as esvm
 from data_scripts.reproduce.plan import Task
+from data_scripts.reproduce.sieve import sieved
 from data_scripts.reproduce.work import IMAGES_PER_CHUNK, Work, provenance, save_model, stopwatch
 from esvm_core import threads
 from esvm_core.calibration.pooling import Calibration
@@ -26,6 +27,7 @@ from esvm_core.learning.indexing import Material
 from esvm_core.learning.mining import mine
 from esvm_core.learning.training import Trainer, train_each
 
+_TIMED_EVERY = 50  # test images, one is searched without the shortcut, to time the method itself
 TRAINERS: dict[str, Trainer] = {
     "svm": mine,
     "nn": baselines.nearest_neighbour,
@@ -74,13 +76,19 @@ def train(
     return [work.templates(task) for task in tasks]
 
 
+def _with_shortcut(work: Work, task: Task, detector: esvm.Detector) -> Ensemble:
+    (ensemble,) = detector.ensembles
+    return sieved(ensemble, work.sieve(task)) if task.learner == "svm" else ensemble
+
+
 def calibrate(work: Work, tasks: Sequence[Task]) -> list[Path]:
     """Prepare several methods for one set of templates, sharing one pass over the images."""
     _ensembles.cache_clear()  # the last pass's searches are no longer needed
     if todo := [task for task in tasks if not work.model(task).exists()]:
         with stopwatch() as record:
             detector = esvm.load(work.templates(todo[0]))
-            (ensemble,) = detector.ensembles
+            ensemble = _with_shortcut(work, todo[0], detector)
+            detector.ensembles = [ensemble]
             if "paper" in todo[0].protocols:
                 methods = [task.search for task in todo]
                 esvm.index(detector, work.train, methods, seed=work.seed, progress=False)
@@ -97,34 +105,38 @@ def calibrate(work: Work, tasks: Sequence[Task]) -> list[Path]:
 
 
 @lru_cache(maxsize=1)
-def _ensembles(paths: tuple[Path, ...]) -> list[Ensemble]:
+def _ensembles(work: Work, models: tuple[tuple[Task, Path], ...]) -> list[Ensemble]:
     _ensembles.cache_clear()  # let go of the last pass's searches before laying out new ones
-    return [esvm.load(path).ensembles[0] for path in paths]
+    return [_with_shortcut(work, task, esvm.load(path)) for task, path in models]
 
 
 def detect(work: Work, tasks: Sequence[Task], first: int) -> list[Path]:
     """Run a pass's tasks on one chunk of the test images, sharing each image's pyramid."""
     paths = [work.detections(task)[first] for task in tasks]
-    loaded = _ensembles(tuple(map(work.model, tasks)))
+    loaded = _ensembles(work, tuple((task, work.model(task)) for task in tasks))
     todo = [
         (t, e, path) for t, e, path in zip(tasks, loaded, paths, strict=True) if not path.exists()
     ]
     for task, ensemble, _ in todo:
         ensemble.search(task.search)
 
-    def run(sample: Sample) -> list[tuple[float, list[np.ndarray]]]:
-        canvas, results = esvm.Canvas.of(sample.image()), []
+    def run(number: int) -> list[tuple[float, list[np.ndarray]]]:
+        canvas, results = esvm.Canvas.of(work.test[number].image()), []
         for task, ensemble, _ in todo:
+            search = type(ensemble).hits if number % _TIMED_EVERY else Ensemble.hits
             start = time.thread_time()
-            hits = ensemble.hits(canvas, task.search)
+            hits = search(ensemble, canvas, task.search)
             seconds = time.thread_time() - start
             pooled = [ensemble.pool(hits, canvas, task.search, name) for name in task.protocols]
             results.append((seconds, [np.column_stack([f.boxes, f.scores]) for f in pooled]))
         return results
 
-    by_image = list(threads.spread(run, work.test[first : first + IMAGES_PER_CHUNK]))
+    numbers = range(len(work.test))[first : first + IMAGES_PER_CHUNK]
+    by_image = list(threads.spread(run, numbers))
     for (task, _, path), results in zip(todo, zip(*by_image, strict=True), strict=True):
-        record = provenance() | {"cpu_seconds": sum(seconds for seconds, _ in results)}
+        spent = [seconds for seconds, _ in results]
+        timed = spent[-first % _TIMED_EVERY :: _TIMED_EVERY]
+        record = provenance() | {"cpu_seconds": sum(spent), "timed": timed}
         arrays = {"record": np.array(json.dumps(record))}
         for i, name in enumerate(task.protocols):
             arrays[name] = np.concatenate([found[i] for _, found in results])

@@ -127,6 +127,10 @@ class Work:
         digest = _digest(self.settings(task, searching=False))
         return self.folder / "templates" / f"{task.label}.{task.learner}.{digest}.npz"
 
+    def sieve(self, task: Task) -> Path:
+        """The folder in which exhaustive search notes where the templates can score."""
+        return self.folder / "sieves" / self.templates(task).stem
+
     def model(self, task: Task) -> Path:
         """The model prepared for the task's method."""
         return (

@@ -153,9 +153,10 @@ class ExactBank:
         bounds = np.searchsorted(blocks, np.arange(len(self.members) + 1))
         self._score(canvas, windows, np.column_stack([bounds[:-1], bounds[1:]]), best)
 
-    def confirm(self, canvas: Canvas, guesses: Shortlists, best: Shortlists) -> None:
-        """Score exactly what an approximate scan has shortlisted."""
-        templates, windows, _ = guesses.entries()
+    def confirm(
+        self, canvas: Canvas, templates: np.ndarray, windows: np.ndarray, best: Shortlists
+    ) -> None:
+        """Offer ``windows[i]`` to ``templates[i]`` and the rest of its block, once each."""
         positions = canvas.layout.level_at.size
         blocks, windows = np.divmod(
             np.unique(self.block_of[templates] * positions + windows), positions
