@@ -21,7 +21,7 @@ from esvm_core.features.hog import CELL, CHANNELS, round_half_up
 from esvm_core.features.pyramid import plan_levels
 from esvm_core.kernels.fourier import TILE, TILE_WINDOWS
 from esvm_core.kernels.hog import DEPTH, STEP, paint_levels
-from esvm_core.kernels.resize import by_columns, room_for
+from esvm_core.kernels.resize import by_columns, room_for_bands
 from esvm_core.kernels.runtime import FRAME, aligned_zeros
 from esvm_core.kernels.windows import cut_windows
 
@@ -110,7 +110,8 @@ class Canvas:
             mine = slice(first, None, shares)  # levels shrink, so deal them out like cards
             corners = layout.corners[mine] + BORDER
             sizes = layout.sizes[mine].copy()
-            paint_levels(room_for(*sizes[0]), columns, len(pixels), sizes, corners, cells)
+            room = room_for_bands(*sizes[0])
+            paint_levels(room, columns, len(pixels), sizes, corners, cells)
 
         threads.in_parts(paint, shares)
         return Canvas(cells, layout, pixels, first_scale)

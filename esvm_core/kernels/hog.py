@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from esvm_core.kernels.resize import resize_into
+from esvm_core.kernels.resize import resize_into, row_length
 from esvm_core.kernels.runtime import inline, kernel, scratch
 from esvm_core.kernels.vector import (
     Lanes,
@@ -161,12 +161,22 @@ def paint_levels(
     corners: np.ndarray,
     canvas: np.ndarray,
 ) -> None:
-    """For each (height, width) in ``sizes``, write that level's cells as bytes at its corner."""
+    """For each (height, width) in ``sizes``, write that level's cells as bytes at its corner.
+
+    A level that does not fit in ``room`` is made in bands. A band's first and last cells lack their
+    neighbours, so bands overlap, and the result is the same.
+    """
     for level in range(len(sizes)):
-        planes = resize_into(room, columns, height, sizes[level, 0], sizes[level, 1])
-        features = hog_cells(planes, sizes[level, 1], np.int64(8))
-        for i in range(features.shape[0]):
-            start = (corners[level, 0] + i) * canvas.shape[1] + corners[level, 1]
-            for j in range(features.shape[1]):
-                cell = load(features, (i * features.shape[1] + j) * DEPTH, DEPTH)
-                store(canvas, (start + j) * DEPTH, convert(cell * (1 / STEP) + 0.5, np.uint8))
+        size, top, last = (sizes[level, 0], sizes[level, 1]), np.int64(0), False
+        band = len(room) // row_length(size[1]) // 8
+        while not last:
+            last = size[0] <= 8 * (top + band)
+            bottom = size[0] if last else 8 * (top + band)
+            planes = resize_into(room, columns, height, size, 8 * top, bottom)
+            features = hog_cells(planes, size[1], np.int64(8))
+            for i in range(1 if top else 0, features.shape[0] - (0 if last else 1)):
+                start = (corners[level, 0] + top + i) * canvas.shape[1] + corners[level, 1]
+                for j in range(features.shape[1]):
+                    cell = load(features, (i * features.shape[1] + j) * DEPTH, DEPTH)
+                    store(canvas, (start + j) * DEPTH, convert(cell * (1 / STEP) + 0.5, np.uint8))
+            top += band - 4

@@ -11,19 +11,28 @@ from esvm_core.kernels.runtime import aligned, inline, kernel, scratch
 from esvm_core.kernels.vector import Lanes, convert, load, prefetch, store, transpose16, zeros
 
 STRIP = 64  # pixels averaged at once
+_PIXELS_AT_ONCE = 400_000  # in a band, so that it stays in the cache
+_FEWEST_ROWS = 320  # in a band; each repeats 32 rows of the one before
+
+
+def by_columns(image: np.ndarray) -> np.ndarray:
+    """A (height, width, 3) image as (width, 3, height), the height padded to whole strips."""
+    # Allocated here because NumPy, unlike Numba, asks for large pages of memory.
+    shape = (image.shape[1], 3, -(-len(image) // STRIP) * STRIP)
+    columns = aligned(shape, image.dtype.type, np.empty)
+    columns[:, :, len(image) :] = 0
+    _transpose(image, columns)
+    return columns
 
 
 @kernel
-def by_columns(image: np.ndarray) -> np.ndarray:
-    """A (height, width, 3) image as (width, 3, height), the height padded to whole strips."""
+def _transpose(image: np.ndarray, columns: np.ndarray) -> None:
     height, width, _ = image.shape
-    columns = np.zeros((width, 3, -(-height // STRIP) * STRIP), image.dtype)
     for top in range(0, height, STRIP):
         for x in range(width):
             for y in range(np.uint64(top), np.uint64(min(top + STRIP, height))):
                 for colour in range(3):
                     columns[x, colour, y] = image[y, x, colour]
-    return columns
 
 
 @kernel
@@ -51,43 +60,60 @@ def _blend(lines: np.ndarray, offset: int, stride: int, shares: np.ndarray, i: i
     return mixed
 
 
+@kernel
+def row_length(width: int) -> int:
+    """The floats in one row of three planes: whole strips, and 16 zeros that a vector may read."""
+    return 3 * (-(-width // STRIP) * STRIP + 16)
+
+
 def room_for(height: int, width: int) -> np.ndarray:
     """Memory for the planes of an image of this size, or of any smaller one."""
-    return aligned((height * 3 * (width + STRIP + 16),), np.float32, np.empty)
+    return aligned((height * row_length(width),), np.float32, np.empty)
+
+
+def room_for_bands(height: int, width: int) -> np.ndarray:
+    """Memory for a small image in one piece, or for a band of a large one, in whole cells."""
+    return room_for(min(max(_PIXELS_AT_ONCE // width, _FEWEST_ROWS), height + 7), width)
 
 
 def resize_planes(columns: np.ndarray, old_height: int, height: int, width: int) -> np.ndarray:
     """Resize the result of ``by_columns`` to float32 planes (height, 3, at least width + 16)."""
-    return resize_into(room_for(height, width), columns, old_height, height, width)
+    return resize_into(room_for(height, width), columns, old_height, (height, width), 0, height)
 
 
 @kernel
 def resize_into(
-    room: np.ndarray, columns: np.ndarray, old_height: int, height: int, width: int
+    room: np.ndarray,
+    columns: np.ndarray,
+    old_height: int,
+    size: tuple[int, int],
+    top: int,
+    bottom: int,
 ) -> np.ndarray:
-    """``resize_planes`` in given memory: touching fresh memory costs more than the resizing."""
-    old_width, _, padded_height = columns.shape
-    line = 3 * padded_height
+    """Some rows of ``resize_planes``, in given memory: fresh memory costs more than resizing."""
+    (old_width, _, padded_height), (height, width) = columns.shape, size
     first_x, shares_x = _taps(old_width, width)
     first_y, shares_y = _taps(old_height, height)
-    stride = -(-width // STRIP) * STRIP + 16
-    planes = room[: height * 3 * stride].reshape(height, 3, stride)
+    stride = row_length(width) // 3
+    planes = room[: (bottom - top) * 3 * stride].reshape(bottom - top, 3, stride)
     planes[:, :, stride - 16 :] = 0
-    block, narrow = scratch(16 * STRIP), scratch(line * STRIP)
+    start = first_y[top] // STRIP * STRIP  # the old rows that these rows cover, in whole strips
+    rows = -(-(first_y[bottom - 1] + shares_y.shape[1]) // STRIP) * STRIP - start
+    block, narrow, line = scratch(16 * STRIP), scratch(3 * rows * STRIP), 3 * padded_height
     narrow[:] = 0
     for left in range(0, width, STRIP):  # a strip at a time, so that `narrow` stays in the cache
         for x0 in range(left, min(left + STRIP, width), 16):
-            for y0 in range(0, line, STRIP):
+            for y0 in range(0, 3 * rows, STRIP):
+                old_y = y0 // rows * padded_height + start + y0 % rows
                 for i in range(16):
                     x = min(x0 + i, width - 1)
-                    store(
-                        block, i * STRIP, _blend(columns, first_x[x] * line + y0, line, shares_x, x)
-                    )
+                    mixed = _blend(columns, first_x[x] * line + old_y, line, shares_x, x)
+                    store(block, i * STRIP, mixed)
                 for y in range(0, STRIP, 16):
                     transpose16(block, y, narrow, (y0 + y) * STRIP + x0 - left, STRIP)
-        for y in range(height):
+        for y in range(top, bottom):
             for colour in range(3):
-                offset = (colour * padded_height + first_y[y]) * STRIP
+                offset = (colour * rows + first_y[y] - start) * STRIP
                 mixed = _blend(narrow, offset, STRIP, shares_y, y)
-                store(planes, (y * 3 + colour) * stride + left, mixed)
+                store(planes, ((y - top) * 3 + colour) * stride + left, mixed)
     return planes

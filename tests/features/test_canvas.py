@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from esvm_core import Canvas, InputError, pyramid
+from esvm_core.kernels import resize
 from tests.builders import clutter
 
 
@@ -26,6 +27,19 @@ def test_at_any_size_each_window_lies_on_the_canvas_and_in_exactly_one_tile():
             covered[row : row + 21, column : column + 21] += 1
         assert (covered.flat[canvas.windows] == 1).all()
         assert canvas.frames(canvas.windows).shape == (len(canvas.windows), 4)
+
+
+@pytest.mark.parametrize("scale", [0.6, 1, 1.7])
+def test_a_large_image_is_made_in_bands_that_leave_no_seam(monkeypatch, scale):
+    random = np.random.default_rng(0)
+    images = [clutter(random, height, 90) for height in range(185, 235, 3)]
+    whole = [Canvas.of(image, scale).cells for image in images]
+    monkeypatch.setattr(resize, "_PIXELS_AT_ONCE", 0)
+    for rows in (40, 77):
+        monkeypatch.setattr(resize, "_FEWEST_ROWS", rows)
+        assert len(resize.room_for_bands(185, 90)) < len(resize.room_for(185, 90)) / 2
+        for image, expected in zip(images, whole, strict=True):
+            assert np.array_equal(Canvas.of(image, scale).cells, expected)
 
 
 def test_positions_that_are_not_windows_are_refused(canvas):
