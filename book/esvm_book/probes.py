@@ -103,11 +103,11 @@ def greedy_ranks(
 
 
 def rescored(descent: Descent, probes: Iterable[Probe]) -> np.ndarray:
-    """Whether each window's leaf scores it highly enough, within its image, to be rescored."""
+    """Whether each window's path scores it highly enough, within its image, to be rescored."""
     chosen = []
     for canvas, windows in probes:
         winners = descent.winners(canvas)
-        best = np.argsort(-winners.scores)[: round(RESCORED_SHARE * len(canvas.windows))]
+        best = np.argsort(-winners.merits)[: round(RESCORED_SHARE * len(canvas.windows))]
         chosen.append(np.isin(windows, winners.windows[best]))
     return np.concatenate(chosen)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from esvm_core.kernels.dot import ROWS, dot_rows
 from esvm_core.kernels.runtime import FRAME, Parts, kernel, scratch
-from esvm_core.kernels.shortlist import Lists, offer, set_bars
+from esvm_core.kernels.shortlist import Lists, bonus_at, offer, set_bars
 from esvm_core.kernels.vector import convert, load, mask_bits, prefetch, store, zeros
 
 BLOCK = 16  # templates side by side
@@ -13,6 +13,8 @@ BLOCK = 16  # templates side by side
 @kernel
 def score_blocks(
     canvas: np.ndarray,
+    level_at: np.ndarray,
+    bonus: np.ndarray,
     bank: Parts,
     chosen: np.ndarray,
     spans: np.ndarray,
@@ -51,6 +53,7 @@ def score_blocks(
                     prefetch(weights, (line + i) * BLOCK + ahead)
             for row in range(min(ROWS, stop - first)):
                 score = convert(sums[row], np.float32) * step + bias
+                score += bonus_at(bonus, level_at.flat[chosen[first + row]])
                 wanted = mask_bits(score > load(bars, 0, BLOCK))
                 if wanted:
                     store(found, 0, score)

@@ -11,7 +11,7 @@ import numpy as np
 from esvm_core.kernels.dot import dot_rows
 from esvm_core.kernels.fft import fft, fft_to_two_real
 from esvm_core.kernels.runtime import FRAME, Parts, inline, kernel, scratch
-from esvm_core.kernels.shortlist import Lists, offer, set_bars
+from esvm_core.kernels.shortlist import Lists, bonus_at, offer, set_bars
 from esvm_core.kernels.vector import (
     Lanes,
     absolute,
@@ -159,11 +159,11 @@ def _peak(pair: np.ndarray) -> Lanes:
 
 
 @kernel
-def scan(image: Parts, level_at: np.ndarray, bank: Parts, lists: Lists) -> None:
+def scan(image: Parts, level_at: np.ndarray, bonus: np.ndarray, bank: Parts, lists: Lists) -> None:
     """Offer every window of some tiles to the shortlists of some blocks of templates.
 
     ``image`` is the tiles' positions, spectra and steps. ``bank`` is the templates' spectra, steps
-    and excess, their biases, and the template in each lane.
+    and excess, their biases, and the template in each lane. ``bonus`` is by pyramid level.
     """
     tiles, biases, members = image[0], bank[3], bank[4]
     half_size = _KEPT_ROWS * HALF * POINT
@@ -171,6 +171,7 @@ def scan(image: Parts, level_at: np.ndarray, bank: Parts, lists: Lists) -> None:
     pair, bars, found = scratch(TILE_WINDOWS * POINT), scratch(WIDTH), scratch(WIDTH)
     for block in range(len(members)):
         templates, bias = members[block], load(biases, block * WIDTH, WIDTH)
+        hopeful = bias + bonus.max()
         set_bars(lists, templates, bars)
         for group in range(-(-len(tiles) // GROUP)):
             for kx in range(HALF):  # multiply, and at once transform back down the columns
@@ -182,13 +183,15 @@ def scan(image: Parts, level_at: np.ndarray, bank: Parts, lists: Lists) -> None:
                 for y in range(0, TILE_WINDOWS, 2):  # then along the rows, two at a time
                     at = i * half_size + y * HALF * POINT
                     fft_to_two_real(half, at, POINT, pair, 0, POINT, TILE_WINDOWS)
-                    if not any_lane(_peak(pair) + bias > load(bars, 0, WIDTH)):
+                    if not any_lane(_peak(pair) + hopeful > load(bars, 0, WIDTH)):
                         continue
                     for dy in range(min(2, TILE_WINDOWS - y)):
                         first = tiles[group * GROUP + i] + (y + dy) * level_at.shape[1]
                         for x in range(TILE_WINDOWS):
+                            level = level_at.flat[first + x]
                             score = load(pair, x * POINT + dy * WIDTH, WIDTH) + bias
+                            score += bonus_at(bonus, level)
                             wanted = mask_bits(score > load(bars, 0, WIDTH))
-                            if wanted and level_at.flat[first + x] >= 0:
+                            if wanted and level >= 0:
                                 store(found, 0, score)
                                 offer(lists, templates, bars, found, wanted, first + x)

@@ -47,6 +47,12 @@ def offer(
             bars[i] = floors[row] = scores[row, 0]
 
 
+@inline
+def bonus_at(bonus: np.ndarray, level: int) -> float:
+    """What is added to the scores on one pyramid level."""
+    return bonus[min(np.uint64(level), np.uint64(len(bonus) - 1))]
+
+
 @kernel
 def set_bars(lists: Lists, templates: np.ndarray, bars: np.ndarray) -> None:
     """Copy some templates' floors into ``bars``. Nothing clears an empty lane's (-1)."""

@@ -65,17 +65,21 @@ def step_down(
     windows: np.ndarray,
     nodes: np.ndarray,
     sums: np.ndarray,
+    merits: np.ndarray,
+    depth: int,
     tree: Parts,
     thresholds: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Send each window to its better child, unless it scores below that child's threshold.
 
-    Returns the windows that remain, the child that each has reached, and its score there.
+    Returns the windows that remain, the child that each has reached, its score there, and its new
+    merit: the mean of its ``depth`` scores so far.
     """
     children, steps, biases = tree
     count = len(windows)
     kept, reached = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
-    scores, start, size = np.empty(count + 1, np.float32), 0, 0
+    scores, means = np.empty(count + 1, np.float32), np.empty(count + 1, np.float32)
+    part, start, size = np.float32(1 / depth), 0, 0
     while start < count:
         node, stop = nodes[start], start
         while stop < count and nodes[stop] == node:
@@ -86,7 +90,8 @@ def step_down(
                 left = np.float32(sums[i, 0]) * steps[node, 0] + biases[node, 0]
                 right = np.float32(sums[i, 1]) * steps[node, 1] + biases[node, 1]
                 kept[size], reached[size], scores[size] = windows[i], child, max(left, right)
+                means[size] = merits[i] + part * (max(left, right) - merits[i])
                 # Write always and count sometimes: a branch here would be a coin toss.
                 size += ((right > left) == side) & (max(left, right) >= thresholds[child])
         start = stop
-    return kept[:size], reached[:size], scores[:size]
+    return kept[:size], reached[:size], scores[:size], means[:size]

@@ -25,7 +25,7 @@ from esvm_core.search import rejection
 from esvm_core.search.codebook import Codebook
 from esvm_core.search.descent import Descent
 from esvm_core.search.families import learn_beam
-from esvm_core.search.methods import TREES, check_methods, check_suits, make_descent
+from esvm_core.search.methods import TREES, check_methods, make_descent, searched
 from esvm_core.search.taxonomy import affinity, spectral_taxonomy
 
 VALIDATION_WINDOWS = 2_000_000
@@ -116,19 +116,19 @@ def paths_on_objects(
 def learn_index(ensemble: Ensemble, method: str, material: Material, recall: float | None) -> None:
     """Add to ``ensemble.index`` what the method needs. Variants share trees and the codebook."""
     learned, switches = ensemble.index, TREES.get(method)
+    templates = searched(method, ensemble.templates)
     if method == "beam":
-        templates, positives = ensemble.templates.with_mirrors(), positive_features(ensemble, True)
+        positives = positive_features(ensemble, True)
         learned |= learn_beam(templates, positives, material.validation, material.seed)
     if (method == "ftvq" or (switches and switches.quantise)) and "codebook" not in learned:
         learned["codebook"] = material.codebook.words
     if switches and switches.tree not in learned:
-        templates = ensemble.templates.with_mirrors() if switches.flip else ensemble.templates
         if len(templates) > LARGEST_TREE:
             raise InputError(f"{method} takes at most {LARGEST_TREE:,} templates; use beam")
         similarity = affinity(templates, positive_features(ensemble, switches.flip))
         learned[switches.tree] = spectral_taxonomy(similarity).children
     if switches and switches.reject:
-        descent = make_descent(method, ensemble.templates, learned, reject=False)
+        descent = make_descent(method, templates, learned, reject=False)
         if recall is None:
             paths = threads.spread(
                 lambda c: rejection.trace(descent, c, c.windows), material.validation
@@ -177,7 +177,6 @@ def prepare(
     """Make one class ready for some methods. If that fails, the ensemble stays as it was."""
     draft = replace(ensemble, index=dict(ensemble.index))
     for method in methods:
-        check_suits(method, draft.templates)
         with threads.linear_algebra():
             learn_index(draft, method, material, recall)
         draft.search(method)

@@ -104,7 +104,8 @@ class FourierBank:
     def _scan(self, canvas: Canvas, image: tuple[np.ndarray, ...], best: Shortlists) -> None:
         def scan_blocks(start: int, stop: int) -> None:
             bank = tuple(array[start:stop] for array in self._arrays)
-            fourier.scan(image, canvas.layout.level_at, bank, best.for_templates(self.count))
+            lists = best.for_templates(self.count)
+            fourier.scan(image, canvas.layout.level_at, best.bonus, bank, lists)
 
         threads.in_parts(scan_blocks, len(self._arrays[0]))
 
@@ -139,12 +140,7 @@ class ExactBank:
 
     def score(self, canvas: Canvas, windows: np.ndarray, best: Shortlists) -> None:
         """Offer these windows to every template's shortlist."""
-        self._score(
-            canvas,
-            windows,
-            np.tile([0, len(windows)], (len(self.members), 1)),
-            best,
-        )
+        self._score(canvas, windows, np.tile([0, len(windows)], (len(self.members), 1)), best)
 
     def score_pairs(
         self, canvas: Canvas, windows: np.ndarray, blocks: np.ndarray, best: Shortlists
@@ -170,9 +166,8 @@ class ExactBank:
 
         def score_blocks(start: int, stop: int) -> None:
             bank = tuple(array[start:stop] for array in self._arrays)
-            exact.score_blocks(
-                cells, bank, windows, spans[start:stop], best.for_templates(self.count)
-            )
+            levels, lists = canvas.layout.level_at, best.for_templates(self.count)
+            exact.score_blocks(cells, levels, best.bonus, bank, windows, spans[start:stop], lists)
 
         if np.diff(spans).sum() < 4000:  # less work than starting a thread
             score_blocks(0, len(spans))

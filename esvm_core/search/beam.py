@@ -4,7 +4,7 @@ A binary tree asks two questions of a vector register that could answer sixteen 
 one wrong turn loses the window. Here templates form families of 16, each summed up by one node, and
 in a large ensemble the families form clans of 16 in the same way. The top nodes are scored on every
 window. Every (window, node) pair that stands out from ordinary background goes on to that node's 16
-children, which fill one vector of the exact kernel.
+children, which fill one vector of the exact kernel. Large windows get a head start.
 """
 
 import numpy as np
@@ -19,15 +19,25 @@ from esvm_core.templates import Templates
 
 MOST_TOP_NODES = 128  # with more families than this, scan clans instead
 CONTRAST = 0.3  # the part of the ensemble's mean taken from each node, to sharpen what is its own
+#: Added to a node's score for each doubling of the window. Large windows are few, and each is far
+#: likelier to hold an object than a small one.
+BONUS_PER_OCTAVE = 0.25
+_OCTAVES = 4  # after so many, the bonus lets nearly every good window through, and stops growing
 #: For each node we record the scores that these shares of background windows exceed.
 SHARES = np.geomspace(1e-4, 1, 17)
 _CLAN_WIDENING = 16  # a clan's node is a blurrier guide, so it lets this many times more through
-_BUSY_IMAGE = 3  # an image full of objects may send a node this many times its usual share
+_SPARE_WINDOWS = 40_000  # objects may add the share of so many; twice what a VOC photograph has
 
 
 def default_share(templates: int) -> float:
     """The share of (window, family) pairs scored exactly: the cost grows as √templates."""
-    return min(0.3 / np.sqrt(templates), 1.0)
+    return min(0.2 / np.sqrt(templates), 1.0)
+
+
+def level_bonus(canvas: Canvas) -> np.ndarray:
+    """What is added to the nodes' scores on each level. It is zero one octave above the finest."""
+    octaves = np.log2(canvas.first_scale / canvas.layout.scales)
+    return BONUS_PER_OCTAVE * (np.minimum(octaves, _OCTAVES) - 1)
 
 
 def node_templates(ordered: Templates, spreads: np.ndarray) -> list[Templates]:
@@ -74,9 +84,8 @@ class Beam:
         below = min(int(place), len(SHARES) - 2)
         part = place - below
         floors = (1 - part) * scores[:, below] + part * scores[:, below + 1]
-        return Shortlists(
-            len(scores), min(int(_BUSY_IMAGE * share * windows), windows) + 32, floors
-        )
+        places = min(int(share * (windows + _SPARE_WINDOWS)), windows) + 32
+        return Shortlists(len(scores), places, floors, level_bonus(canvas))
 
     def pairs(self, canvas: Canvas, rescore: float | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The windows and families that are worth scoring exactly."""

@@ -61,20 +61,28 @@ class Descent:
         """For depth 1, 2, ...: the windows that got this far, their nodes and their scores."""
         windows = canvas.windows if windows is None else canvas.checked(windows)
         inner = np.zeros(len(windows), np.int64)  # node numbers less the number of leaves
+        merits, depth = np.zeros(len(windows), np.float32), 0
         while len(windows):
+            depth += 1
             if self.codebook is None:
                 sums = dot_siblings(canvas.cells, self.nodes, self._extents, windows, inner)
             else:
                 codes = self.codebook.codes(canvas)
                 sums = sum_siblings(codes, self.nodes, self._extents, windows, inner)
-            level = Winners(*step_down(windows, inner, sums, self._tree, self.thresholds))
+            level = Winners(
+                *step_down(windows, inner, sums, merits, depth, self._tree, self.thresholds)
+            )
             yield level
             going_on = level.nodes >= self.taxonomy.leaves
             windows, inner = level.windows[going_on], level.nodes[going_on] - self.taxonomy.leaves
+            merits = level.merits[going_on]
 
     def winners(self, canvas: Canvas) -> Winners:
         """The windows that reach a leaf, in no particular order."""
         shares = np.array_split(canvas.windows, threads.available())
-        paths = threads.spread(lambda share: list(self.levels(canvas, share)), shares)
-        visits = Winners.join([level for path in paths for level in path])
-        return visits.only(visits.nodes < self.taxonomy.leaves)
+
+        def at_leaves(share: np.ndarray) -> list[Winners]:
+            levels = self.levels(canvas, share)
+            return [level.only(level.nodes < self.taxonomy.leaves) for level in levels]
+
+        return Winners.join([part for parts in threads.spread(at_leaves, shares) for part in parts])

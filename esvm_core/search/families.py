@@ -6,7 +6,7 @@ import numpy as np
 
 from esvm_core.features import Canvas
 from esvm_core.kernels.exact import BLOCK
-from esvm_core.search.beam import SHARES, node_templates
+from esvm_core.search.beam import SHARES, level_bonus, node_templates
 from esvm_core.templates import Templates
 
 _PROBES = 1024  # positives on which templates are compared
@@ -61,6 +61,12 @@ def learn_beam(
     few = np.concatenate([canvas.features(windows[: each // 10 + 1]) for canvas, windows in drawn])
     spreads = np.maximum(templates.score(few).std(axis=0), np.float32(1e-3))
     nodes = Templates.join(node_templates(templates[order], spreads[order]))
-    scores = np.concatenate([nodes.score(canvas.features(windows)) for canvas, windows in drawn])
+    scores = np.concatenate(
+        [
+            nodes.score(canvas.features(windows))
+            + level_bonus(canvas)[canvas.layout.level_at.take(windows), None]
+            for canvas, windows in drawn
+        ]
+    )
     levels = np.quantile(scores, 1 - SHARES, axis=0).T.astype(np.float32)
     return {"beam-order": order, "beam-spreads": spreads, "beam-levels": levels}

@@ -16,13 +16,23 @@ MARGIN = -1.0  # an SVM pushes its negatives below this score; only windows abov
 
 
 class Shortlists:
-    """For each of ``count`` templates, its ``length`` best windows with scores above ``floor``."""
+    """For each of ``count`` templates, its ``length`` best windows with scores above ``floor``.
 
-    def __init__(self, count: int, length: int, floor: float | np.ndarray = MARGIN) -> None:
+    ``bonus[level]`` is first added to the scores on each pyramid level; the last serves the rest.
+    """
+
+    def __init__(
+        self,
+        count: int,
+        length: int,
+        floor: float | np.ndarray = MARGIN,
+        bonus: np.ndarray | None = None,
+    ) -> None:
         if length < 1:
             raise InputError(f"a shortlist needs at least one place, not {length}")
         scores, windows = np.empty((count, length), np.float32), np.empty((count, length), np.int64)
         self.arrays = (scores, windows, np.full(count, length), np.full(count, floor, np.float32))
+        self.bonus = np.array([0] if bonus is None or not len(bonus) else bonus, np.float32)
 
     def for_templates(self, count: int) -> shortlist.Lists:
         """The arrays, for a kernel that will write to the lists of ``count`` templates."""
@@ -48,11 +58,15 @@ class Shortlists:
 
 
 class Winners(NamedTuple):
-    """Windows, each with the node or template that it favours and its score there."""
+    """Windows, each with the node or template that it favours and its score there.
+
+    Those of the highest ``merits`` are rescored. In a tree, that is the mean score along the path.
+    """
 
     windows: np.ndarray
     nodes: np.ndarray
     scores: np.ndarray
+    merits: np.ndarray
 
     def only(self, chosen: np.ndarray) -> Winners:
         """Those picked by a mask or index array."""
@@ -61,7 +75,7 @@ class Winners(NamedTuple):
     @staticmethod
     def join(parts: Sequence[Winners]) -> Winners:
         """Any number of sets, one after another."""
-        nothing = Winners(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32))
+        nothing = Winners(*np.zeros((2, 0), np.int64), *np.zeros((2, 0), np.float32))
         return Winners(*map(np.concatenate, zip(nothing, *parts, strict=True)))
 
 

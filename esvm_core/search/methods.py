@@ -59,16 +59,16 @@ def check_methods(methods: str | Sequence[str]) -> list[str]:
     return methods
 
 
-def check_suits(method: str, templates: Templates) -> None:
-    """Refuse to put distance functions into an index that knows only the plain features."""
+def searched(method: str, templates: Templates) -> Templates:
+    """The exemplars' templates and their mirror images, unless the method mirrors the image."""
     if templates.weights.shape[3] != CHANNELS and method != "exhaustive":
         raise InputError(f"distance functions can only be searched exhaustively, not by {method}")
+    return templates if method in TREES and not TREES[method].flip else templates.with_mirrors()
 
 
 def make_descent(method: str, templates: Templates, index: Arrays, reject: bool = True) -> Descent:
-    """The tree of one of the eight variants; without its thresholds if ``reject`` is false."""
+    """One variant's tree over its ``searched`` templates; without thresholds unless ``reject``."""
     switches = TREES[method]
-    templates = templates.with_mirrors() if switches.flip else templates
     taxonomy = Taxonomy(checked(index, switches.tree, np.int64, (len(templates) - 1, 2)))
     thresholds = None
     if switches.reject and reject:
@@ -78,15 +78,13 @@ def make_descent(method: str, templates: Templates, index: Arrays, reject: bool 
 
 def make_search(method: str, templates: Templates, index: Arrays) -> Search:
     """Lay out N exemplars' templates for one method. ``index`` is what ``indexing`` learned."""
-    check_suits(method, templates)
-    if method in TREES and not TREES[method].flip:
-        return Rescored(templates, make_descent(method, templates, index), mirror_image=True)
-    both = templates.with_mirrors()
+    templates = searched(method, templates)
     if method in TREES:
-        return Rescored(both, make_descent(method, templates, index))
+        descent = make_descent(method, templates, index)
+        return Rescored(templates, descent, mirror_image=not TREES[method].flip)
     if method == "ftvq":
-        return Rescored(both, FlatTables(both, _codebook(index)))
-    return Beam(both, index) if method == "beam" else Exhaustive(both)
+        return Rescored(templates, FlatTables(templates, _codebook(index)))
+    return Beam(templates, index) if method == "beam" else Exhaustive(templates)
 
 
 def _codebook(index: Arrays) -> Codebook:

@@ -47,8 +47,8 @@ class Rescored:
         winners = self.screen.winners(canvas)
         chosen = np.ones(len(winners.windows), bool)
         if (unchosen := len(chosen) - round(share * len(canvas.windows))) > 0:
-            cut = np.partition(winners.scores, unchosen - 1)[unchosen - 1]
-            chosen = winners.scores > cut
+            cut = np.partition(winners.merits, unchosen - 1)[unchosen - 1]
+            chosen = winners.merits > cut
         best = Shortlists(self.count, keep)
         self.scorer.score(canvas, np.sort(winners.windows[chosen]), best)
         hits, rest = best.hits(canvas), winners.only(~chosen & (winners.scores > MARGIN))

@@ -58,4 +58,5 @@ class FlatTables:
         codes = self.codebook.codes(canvas)
         shares = np.array_split(canvas.windows, threads.available())
         found = threads.spread(lambda share: best_of_flat(codes, self._arrays, share), shares)
-        return Winners(canvas.windows, *map(np.concatenate, zip(*found, strict=True)))
+        templates, scores = map(np.concatenate, zip(*found, strict=True))
+        return Winners(canvas.windows, templates, scores, scores)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from esvm_core import Canvas
-from esvm_core.search.banks import FourierBank
+from esvm_core.search.banks import ExactBank, FourierBank
 from esvm_core.search.hits import Shortlists
 from tests import oracles
 from tests.builders import clutter, random_templates
@@ -21,6 +21,20 @@ def test_every_score_is_near_float64(count, channels, shape):
         best = Shortlists(count, keep, floor)
         bank.scan(canvas, best)
         oracles.assert_best_windows(canvas, best.entries(), expected, keep, 0.02, floor)
+
+
+@pytest.mark.parametrize("kernel", ["Fourier", "exact"])
+def test_each_level_gets_its_bonus_and_the_last_serves_the_rest(kernel):
+    random = np.random.default_rng(0)
+    canvas, templates = Canvas.of(clutter(random)), random_templates(random, 17)
+    bonus, levels = np.array([-0.5, 0, 0.3, -0.2, 0.6]), canvas.layout.level_at.take(canvas.windows)
+    expected = oracles.scores(canvas, templates) + bonus[np.minimum(levels, 4), None]
+    best = Shortlists(17, 20, -1, bonus)
+    if kernel == "Fourier":
+        FourierBank(templates).scan(canvas, best)
+    else:
+        ExactBank(templates).score(canvas, canvas.windows, best)
+    oracles.assert_best_windows(canvas, best.entries(), expected, 20, 0.02)
 
 
 def test_scanning_the_tiles_one_by_one_changes_nothing():

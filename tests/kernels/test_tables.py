@@ -30,8 +30,8 @@ def test_flat_tables_give_the_best_score_of_the_quantised_cells(count, shape):
     canvas, templates = Canvas.of(clutter(random, *shape)), random_templates(random, count)
     codebook = random_codebook(random, canvas)
     expected = oracles.scores(canvas, templates, codebook.centroids[codebook.codes(canvas)])
-    windows, winners, scores = FlatTables(templates, codebook).winners(canvas)
-    assert np.array_equal(windows, canvas.windows)
+    windows, winners, scores, merits = FlatTables(templates, codebook).winners(canvas)
+    assert np.array_equal(windows, canvas.windows) and np.array_equal(merits, scores)
     np.testing.assert_allclose(scores, expected.max(axis=1), atol=1e-3)
     np.testing.assert_allclose(scores, expected[np.arange(len(windows)), winners], atol=1e-3)
 

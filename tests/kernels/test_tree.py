@@ -22,7 +22,8 @@ def test_each_window_steps_to_the_child_with_the_better_mean_score(count, quanti
     tolerance = 1e-3 if quantise else 0.01
 
     at, descent = np.full(len(leaves), count), Descent(templates, tree, codebook)
-    for windows, nodes, scores in descent.levels(canvas):
+    totals = np.zeros(len(leaves))
+    for depth, (windows, nodes, scores, merits) in enumerate(descent.levels(canvas), 1):
         rows = np.searchsorted(canvas.windows, windows)
         assert sorted(rows) == list(np.flatnonzero(at >= count))
         pairs = children[at[rows] - count].T
@@ -30,6 +31,8 @@ def test_each_window_steps_to_the_child_with_the_better_mean_score(count, quanti
         np.testing.assert_allclose(scores, means[nodes, rows], atol=tolerance)
         np.testing.assert_allclose(scores, means[pairs, rows].max(axis=0), atol=tolerance)
         at[rows] = nodes
+        totals[rows] += means[nodes, rows]
+        np.testing.assert_allclose(merits, totals[rows] / depth, atol=tolerance)
     winners = descent.winners(canvas)
     assert np.array_equal(winners.nodes[np.argsort(winners.windows)], at)
 
@@ -39,7 +42,7 @@ def test_a_window_is_rejected_exactly_when_it_scores_below_a_threshold_on_its_pa
     canvas, templates = Canvas.of(clutter(random, 77, 101)), random_templates(random, 9)
     tree = grow(9, lambda members: random.random(len(members)) < 0.5)
     visits = list(Descent(templates, tree).levels(canvas))
-    windows, nodes, scores = map(np.concatenate, zip(*visits, strict=True))
+    windows, nodes, scores, _ = map(np.concatenate, zip(*visits, strict=True))
     thresholds = np.zeros(17, np.float32)
     for node in np.unique(nodes):  # scores that occur, so that equality is tried
         thresholds[node] = np.quantile(scores[nodes == node], 0.2, method="lower")

@@ -7,7 +7,7 @@ import pytest
 import esvm_core as esvm
 from esvm_core.boxes import iou
 from esvm_core.data import Dataset
-from esvm_core.search.methods import TREES, make_descent
+from esvm_core.search.methods import TREES
 from tests.builders import as_plain, assert_same, letters
 
 DATA = letters("FFFF.FFF..")
@@ -37,7 +37,7 @@ def test_indexing_later_equals_preparing_while_training(detector):
 def test_thresholds_are_learned_through_the_variants_own_scores(detector, method):
     """At depth 1 each node has many windows, so the share that passes is eq. 10's to a window."""
     ensemble = esvm.index(detector, DATA, method, progress=False)["F"]
-    descent = make_descent(method, ensemble.templates, ensemble.index)
+    descent = ensemble.search(method).screen
     canvases = [esvm.Canvas.of(sample.image()) for sample in DATA]
     passed = sum(len(next(descent.levels(canvas)).windows) for canvas in canvases)
     share = np.exp((1 / descent.taxonomy.depth - 1) / 2)
@@ -47,7 +47,7 @@ def test_thresholds_are_learned_through_the_variants_own_scores(detector, method
 @pytest.mark.parametrize("recall", [0.8, 1])
 def test_a_chosen_recall_keeps_that_share_of_the_windows_on_objects(detector, recall):
     ensemble = esvm.index(detector, DATA, "tree-flip-rej", recall=recall, progress=False)["F"]
-    descent = make_descent("tree-flip-rej", ensemble.templates, ensemble.index)
+    descent = ensemble.search("tree-flip-rej").screen
     boxes, on_objects, everywhere = ensemble.templates.with_mirrors().boxes, [], []
     for own, sample in enumerate(DATA.containing("F")):
         canvas = esvm.Canvas.of(sample.image())

@@ -20,7 +20,7 @@ def relatives(random, kinds, count):
 
 @pytest.fixture(scope="module")
 def canvas():
-    return Canvas.of(clutter(np.random.default_rng(0), 100, 120))
+    return Canvas.of(clutter(np.random.default_rng(0), 150, 180))
 
 
 def test_relatives_end_up_in_one_family(canvas):
@@ -41,7 +41,10 @@ def searches(request, canvas):
 
 def test_rescoring_everything_equals_exhaustive(searches, canvas):
     beam, expected = searches
-    assert_same(beam.hits(canvas, rescore=1).best_of_each(10), expected)
+    hits = beam.hits(canvas, rescore=1).best_of_each(10)
+    np.testing.assert_array_equal(hits.scores, expected.scores)
+    above_last = hits.scores > hits.scores[np.searchsorted(hits.templates, hits.templates + 1) - 1]
+    assert_same(hits[above_last], expected[above_last])  # two windows may tie for the last place
     assert len(beam.pairs(canvas, np.nextafter(1, 0))[0]) > 0
 
 
@@ -56,6 +59,15 @@ def test_a_wider_beam_does_more_work_and_misses_fewer_of_the_best_hits(searches,
         found = set(zip(hits.templates, hits.windows, hits.scores, strict=True))
         recalls.append(len(best & found) / len(best))
     assert recalls == sorted(recalls) and recalls[1] > 0.8
+
+
+def test_large_windows_get_more_than_their_share_of_the_beam(searches, canvas, monkeypatch):
+    def mean_level():
+        return canvas.layout.level_at.take(searches[0].pairs(canvas, 0.02)[0]).mean()
+
+    with_bonus = mean_level()
+    monkeypatch.setattr("esvm_core.search.beam.BONUS_PER_OCTAVE", 0)
+    assert with_bonus > mean_level() + 0.5
 
 
 def test_an_image_without_windows_has_no_hits(searches):

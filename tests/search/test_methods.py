@@ -92,9 +92,10 @@ def test_variants_without_flip_scan_the_mirrored_image(method, templates, index,
 def test_the_best_share_meets_all_templates_and_the_rest_keep_their_leaf(
     method, rescore, share, templates, index, canvas
 ):
-    windows, leaves, guesses = make_descent(method, templates, index).winners(canvas)
+    descent = make_descent(method, templates.with_mirrors(), index)
+    windows, leaves, guesses, merits = descent.winners(canvas)
     rows = np.searchsorted(canvas.windows, windows)
-    chosen = rows[np.argsort(-guesses)[: round(share * len(rows))]]
+    chosen = rows[np.argsort(-merits)[: round(share * len(rows))]]
     expected = np.full((len(rows), 2 * COUNT), -9.0)
     expected[rows, leaves] = guesses
     expected[chosen] = oracles.scores(canvas, templates.with_mirrors())[chosen]
