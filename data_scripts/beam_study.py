@@ -1,8 +1,11 @@
 """What rescoring buys, and what beam's nodes should be: learned on VOC's train, measured on val.
 
 beam_nodes.csv: the share of the hit weight on objects that a beam keeps, against the share of
-(window, family) pairs that it scores, with exact nodes and with lookup tables. A hit weighs
-its score + 1, as its vote does.
+(window, family) pairs that it scores, with exact nodes, with lookup tables, and without the bonus
+for large windows. A hit weighs its score + 1, as its vote does.
+
+beam_ranking.csv: the same share for the binary trees, if they rescore the windows with the best
+score at the leaf, or with the best mean along the path.
 
 beam_rescoring.csv: AP against ``rescore``, which is Fig. 8 of Becattini et al. (2017). Pooling is
 calibrated once, at each method's default share.
@@ -13,7 +16,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 
@@ -24,13 +28,15 @@ from esvm_core.boxes import iou
 from esvm_core.calibration.platt import POSITIVE_OVERLAP
 from esvm_core.data.dataset import Dataset, Sample
 from esvm_core.ensemble import Ensemble
-from esvm_core.learning.indexing import Material, positive_features
-from esvm_core.search.beam import Beam
+from esvm_core.learning.indexing import Material, learn_index, positive_features
+from esvm_core.search import beam
 from esvm_core.search.codebook import Codebook
 from esvm_core.search.families import learn_beam
-from esvm_core.search.rescoring import Rescored
+from esvm_core.search.hits import Hits
+from esvm_core.search.methods import make_descent
+from esvm_core.search.rescoring import RESCORED_SHARE, Rescored
 
-PAIR_SHARES = (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1)
+PAIR_SHARES = (0.0003, 0.001, 0.003, 0.01, 0.03)
 RESCORED = {
     "exhaustive": (None,),
     "tree-flip": (0, 0.002, 0.01, 0.05, 0.15),
@@ -45,45 +51,82 @@ def quantised(canvas: esvm.Canvas, codebook: Codebook) -> esvm.Canvas:
     return replace(canvas, cells=codebook.padded.view(np.uint8)[codebook.codes(canvas)])
 
 
-def node_rows(ensemble: Ensemble, material: Material, val: Dataset) -> Iterator[Row]:
-    """Both kinds of node have the same families, and thresholds learned in their own domain."""
-    templates, positives = ensemble.templates.with_mirrors(), positive_features(ensemble, True)
-    views: dict[str, Callable] = {
-        "exact": lambda canvas: canvas,
-        "table": partial(quantised, codebook=material.codebook),
-    }
-    beams = {
-        kind: Beam(templates, learn_beam(templates, positives, [*map(view, material.validation)]))
-        for kind, view in views.items()
-    }
+class Searched(NamedTuple):
+    """An image, how many it stands for, and exhaustive search's hits on its objects."""
 
-    def measure(sample: Sample) -> np.ndarray:
-        """For each kind and share: weight kept, weight, pairs scored, pairs."""
-        canvas, objects = esvm.Canvas.of(sample.image()), sample.boxes(ensemble.label)
-        hits, counts = ensemble.hits(canvas), []
-        overlaps = iou(hits.place(templates.boxes), objects).max(axis=1, initial=0)
-        true = hits[overlaps >= POSITIVE_OVERLAP]
-        for kind, beam in beams.items():
-            seen, families = views[kind](canvas), len(beam.leaves.members)
-            wanted = true.windows * families + beam.leaves.block_of[true.templates]
-            for share in PAIR_SHARES:
-                windows, nodes = beam.pairs(seen, share)
-                kept, votes = np.isin(wanted, windows * families + nodes), true.scores + 1
-                pairs = len(canvas.windows) * families
-                counts.append((votes[kept].sum(), votes.sum(), len(windows), pairs))
-        return np.array(counts)
+    canvas: esvm.Canvas
+    weight: float
+    true: Hits
 
+
+def searched_sample(ensemble: Ensemble, val: Dataset) -> list[Searched]:
+    """Some images with the class, and half as many without."""
+    boxes = ensemble.templates.with_mirrors().boxes
     sample = Subsample.of(val, ensemble.label, NODE_IMAGES // 2)
     showing = len(val.containing(ensemble.label))
-    chosen = [*range(min(showing, NODE_IMAGES)), *range(showing, len(sample.data))]
     weights = sample.weights.copy()
     weights[:showing] = showing / min(showing, NODE_IMAGES)
-    counts = list(threads.spread(measure, (sample.data[i] for i in chosen)))
-    totals = np.tensordot(weights[chosen], counts, 1)
-    settings = [(kind, share) for kind in beams for share in PAIR_SHARES]
-    for (kind, share), (kept, weight, scored, pairs) in zip(settings, totals, strict=True):
-        name = {"label": ensemble.label, "nodes": kind, "rescore": share}
-        yield name | {"pairs": scored / pairs, "kept": kept / weight}
+
+    def search(i: int) -> Searched:
+        canvas = esvm.Canvas.of(sample.data[i].image())
+        hits = ensemble.hits(canvas)
+        overlaps = iou(hits.place(boxes), sample.data[i].boxes(ensemble.label))
+        true = hits[overlaps.max(axis=1, initial=0) >= POSITIVE_OVERLAP]
+        return Searched(canvas, weights[i], true)
+
+    chosen = [*range(min(showing, NODE_IMAGES)), *range(showing, len(sample.data))]
+    return list(threads.spread(search, chosen))
+
+
+def kept_weight(images: Sequence[Searched], kept: Sequence[np.ndarray]) -> Row:
+    """The share of the hit weight that is kept: of all, and of that on the finest levels."""
+    votes = np.concatenate([image.weight * (image.true.scores + 1) for image in images])
+    small = np.concatenate([c.layout.level_at.take(true.windows) for c, _, true in images]) < 5
+    found = votes * np.concatenate(kept)
+    return {"kept": found.sum() / votes.sum(), "kept_small": found @ small / (votes @ small)}
+
+
+def node_rows(ensemble: Ensemble, material: Material, images: list[Searched]) -> Iterator[Row]:
+    """All kinds of node have the same families, and thresholds learned on their own scores."""
+    templates, positives = ensemble.templates.with_mirrors(), positive_features(ensemble, True)
+    weights = [image.weight * len(image.canvas.windows) for image in images]
+    kinds: list[tuple[str, Callable[[esvm.Canvas], esvm.Canvas], float]] = [
+        ("exact", replace, beam.BONUS_PER_OCTAVE),
+        ("table", partial(quantised, codebook=material.codebook), beam.BONUS_PER_OCTAVE),
+        ("no bonus", replace, 0),
+    ]
+    for kind, view, bonus in kinds:
+        with patch.object(beam, "BONUS_PER_OCTAVE", bonus):
+            index = learn_beam(templates, positives, [*map(view, material.validation)])
+            search, seen = beam.Beam(templates, index), [view(image.canvas) for image in images]
+            families = len(search.leaves.members)
+            for share in PAIR_SHARES:
+                kept, scored = [], []
+                for canvas, (_, _, true) in zip(seen, images, strict=True):
+                    windows, nodes = search.pairs(canvas, share)
+                    wanted = true.windows * families + search.leaves.block_of[true.templates]
+                    kept.append(np.isin(wanted, windows * families + nodes, kind="table"))
+                    scored.append(len(windows) / families / len(canvas.windows))
+                name = {"label": ensemble.label, "nodes": kind, "rescore": share}
+                pairs = np.average(scored, weights=weights)
+                yield name | {"pairs": pairs} | kept_weight(images, kept)
+
+
+def ranking_rows(ensemble: Ensemble, material: Material, images: list[Searched]) -> Iterator[Row]:
+    """Which windows a mirrored tree has rescored, by its leaves' scores and by its merits."""
+    draft, images = replace(ensemble, index={}), [image for image in images if len(image.true)]
+    for method in ("tree-flip", "vq-tree-flip"):
+        learn_index(draft, method, material, None)
+        descent = make_descent(method, draft.templates.with_mirrors(), draft.index)
+        winners = [descent.winners(image.canvas) for image in images]
+        for ranking, column in [("leaf", "scores"), ("path", "merits")]:
+            kept = []
+            for image, found in zip(images, winners, strict=True):
+                order = np.argsort(-getattr(found, column))
+                best = found.windows[order[: round(RESCORED_SHARE * len(order))]]
+                kept.append(np.isin(image.true.windows, best))
+            name = {"label": ensemble.label, "method": method, "ranking": ranking}
+            yield name | kept_weight(images, kept)
 
 
 def rescoring_rows(ensemble: Ensemble, val: Subsample) -> Iterator[Row]:
@@ -112,15 +155,16 @@ def rescoring_rows(ensemble: Ensemble, val: Subsample) -> Iterator[Row]:
 
 
 def study(models: list[esvm.Detector], train: Dataset, val: Dataset, options: Any) -> dict:
-    """Both tables."""
+    """The three tables."""
     material = Material(train, 1.0, seed=0)
-    tables: dict[str, list[Row]] = {"beam_nodes": [], "beam_rescoring": []}
+    tables: dict[str, list[Row]] = {"beam_nodes": [], "beam_ranking": [], "beam_rescoring": []}
     for ensemble in (ensemble for model in models for ensemble in model.ensembles):
         print(ensemble.label, flush=True)
-        tables["beam_nodes"] += node_rows(ensemble, material, val)
+        images = searched_sample(ensemble, val)
+        tables["beam_nodes"] += node_rows(ensemble, material, images)
+        tables["beam_ranking"] += ranking_rows(ensemble, material, images)
         if ensemble.label in options.rescored:
-            if missing := [method for method in RESCORED if method not in ensemble.calibrations]:
-                esvm.index(esvm.Detector([ensemble]), train, missing, progress=False)
+            esvm.index(esvm.Detector([ensemble]), train, list(RESCORED), progress=False)
             sample = Subsample.of(val, ensemble.label, options.negatives)
             tables["beam_rescoring"] += rescoring_rows(ensemble, sample)
     return {name: rows for name, rows in tables.items() if rows}

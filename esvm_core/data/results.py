@@ -6,28 +6,18 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING
 from urllib.parse import quote
-
-import numpy as np
 
 from esvm_core.data.dataset import Dataset, Sample, label_key
 from esvm_core.errors import InputError
 from esvm_core.files import FilePath, atomic_write, make_folder, safe_name
 
-
-class Found(Protocol):
-    """What a writer needs of one image's detections."""
-
-    @property
-    def boxes(self) -> np.ndarray: ...
-    @property
-    def scores(self) -> np.ndarray: ...
-    @property
-    def labels(self) -> np.ndarray: ...
+if TYPE_CHECKING:
+    from esvm_core.detections import Detections
 
 
-def write_coco_results(path: FilePath, data: Dataset, detections: Sequence[Found]) -> None:
+def write_coco_results(path: FilePath, data: Dataset, detections: Sequence[Detections]) -> None:
     """Write one JSON file for pycocotools' ``COCO.loadRes``; ``detections`` has one entry an image.
 
     Ids are those of the COCO file that ``data`` came from. For any other data set an image's id is
@@ -52,7 +42,7 @@ def write_coco_results(path: FilePath, data: Dataset, detections: Sequence[Found
 def write_voc_results(
     folder: FilePath,
     data: Dataset,
-    detections: Sequence[Found],
+    detections: Sequence[Detections],
     labels: Sequence[str] = (),
     split: str = "test",
 ) -> None:
@@ -73,7 +63,7 @@ def write_voc_results(
 
 
 def _rows(
-    data: Dataset, detections: Sequence[Found]
+    data: Dataset, detections: Sequence[Detections]
 ) -> Iterator[tuple[Sample, str, float, list[float]]]:
     if len(data) != len(detections):
         raise InputError(f"detections are needed for each of the {len(data)} images")
