@@ -149,30 +149,44 @@ def voc_rescoring() -> None:
 
 
 def _node_curves() -> dict[str, pd.DataFrame]:
-    rows = results.read("beam_nodes", ["label", "nodes", "rescore", "pairs", "kept"])
-    return {k: g.groupby("rescore")[["pairs", "kept"]].mean() for k, g in rows.groupby("nodes")}
+    columns = ["pairs", "kept", "kept_small"]
+    rows = results.read("beam_nodes", ["label", "nodes", "rescore", *columns])
+    return {kind: own.groupby("rescore")[columns].mean() for kind, own in rows.groupby("nodes")}
 
 
 def node_classes() -> int:
-    """How many classes the two kinds of node were compared on."""
+    """How many classes the kinds of node were compared on."""
     return results.read("beam_nodes", ["label"]).label.nunique()
 
 
-def table_penalty(kept: float) -> float:
-    """How many times more pairs table nodes need than exact ones, to keep this much hit weight."""
+def penalty(kind: str, kept: float) -> float:
+    """How many times more pairs some nodes need than beam's own, to keep this much hit weight."""
     needed = {k: np.interp(kept, c.kept, np.log(c.pairs)) for k, c in _node_curves().items()}
-    return float(np.exp(needed.get("table", np.nan) - needed.get("exact", np.nan)))
+    return float(np.exp(needed.get(kind, np.nan) - needed.get("exact", np.nan)))
 
 
 def voc_nodes() -> None:
-    """Hit weight kept against pairs scored, for both kinds of node."""
-    _, ax = plt.subplots()
-    colours = {"exact": METHOD_COLOURS["beam"], "table": METHOD_COLOURS["ftvq"]}
-    for kind, curve in _node_curves().items():
-        ax.plot(curve.pairs, 100 * curve.kept, "o-", color=colours[kind], label=f"{kind} nodes")
-    _in_percent(ax, "share of the (window, family) pairs that are scored")
-    ax.set_ylabel("hit weight on objects kept, %")
-    _finish(ax)
+    """Hit weight kept against pairs scored, for each kind of node."""
+    _, (left, right) = plt.subplots(1, 2, sharey=True)
+    looks = {
+        "exact": ("beam", "o-", METHOD_COLOURS["beam"]),
+        "no bonus": ("without the bonus", "o:", METHOD_COLOURS["beam"]),
+        "table": ("with table nodes", "s-", METHOD_COLOURS["ftvq"]),
+    }
+    for ax, column, title in [(left, "kept", "all hits"), (right, "kept_small", "levels 0 to 4")]:
+        for kind, curve in _node_curves().items():
+            name, style, colour = looks[kind]
+            ax.plot(curve.pairs, 100 * curve[column], style, color=colour, label=name)
+        _in_percent(ax, "(window, family) pairs scored")
+        ax.set_title(title)
+    left.set_ylabel("hit weight on objects kept, %")
+    _finish(left)
+
+
+def voc_ranking() -> pd.DataFrame:
+    """The percentage of the hit weight that each tree rescores, under each ranking."""
+    rows = results.read("beam_ranking", ["method", "ranking", "kept"])
+    return 100 * rows.pivot_table("kept", "method", "ranking").rename_axis(index=None, columns=None)
 
 
 def break_even() -> tuple[float, float, float]:
