@@ -317,7 +317,4 @@ def show(claims: Iterator[tuple[str, Finding]]) -> HTML:
         for claim, found in claims
     )
     head = "<tr><th>Claim</th><th>Verdict</th><th>Evidence</th></tr>"
-    style = "font-size: 0.88em; min-width: 34em"
-    return HTML(
-        f'<table class="table" style="{style}"><thead>{head}</thead><tbody>{rows}</tbody></table>'
-    )
+    return HTML(f'<table class="table verdicts"><thead>{head}</thead><tbody>{rows}</tbody></table>')

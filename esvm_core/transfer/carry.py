@@ -40,7 +40,7 @@ def attach(detector: Detector, name: str, make: Callable[[Exemplar], Attachment 
 
     Examples
     --------
-    >>> attach(detector, "route", lambda exemplar: Tag(routes[exemplar.source]))
+    >>> attach(detector, "route", lambda e: Tag(routes[e.source]))
     """
     made = [(e, new) for e in detector.exemplars if (new := make(e)) is not None]
     for _, attachment in made:
