@@ -20,7 +20,7 @@ from esvm_core.search.codebook import Codebook
 from esvm_core.search.descent import Descent
 from esvm_core.search.exhaustive import Exhaustive
 from esvm_core.search.hits import Hits
-from esvm_core.search.rescoring import RESCORED_SHARE
+from esvm_core.search.rescoring import RESCORED_SHARE, best_share
 from esvm_core.templates import Templates
 
 
@@ -103,11 +103,11 @@ def greedy_ranks(
 
 
 def rescored(descent: Descent, probes: Iterable[Probe]) -> np.ndarray:
-    """Whether each window's path scores it highly enough, within its image, to be rescored."""
+    """Whether each window's path scores it highly enough, within its level, to be rescored."""
     chosen = []
     for canvas, windows in probes:
         winners = descent.winners(canvas)
-        best = np.argsort(-winners.merits)[: round(RESCORED_SHARE * len(canvas.windows))]
+        best = best_share(canvas, winners, RESCORED_SHARE, by_level=True)
         chosen.append(np.isin(windows, winners.windows[best]))
     return np.concatenate(chosen)
 

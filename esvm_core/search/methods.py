@@ -81,9 +81,9 @@ def make_search(method: str, templates: Templates, index: Arrays) -> Search:
     templates = searched(method, templates)
     if method in TREES:
         descent = make_descent(method, templates, index)
-        return Rescored(templates, descent, mirror_image=not TREES[method].flip)
+        return Rescored(templates, descent, by_level=True, mirror_image=not TREES[method].flip)
     if method == "ftvq":
-        return Rescored(templates, FlatTables(templates, _codebook(index)))
+        return Rescored(templates, FlatTables(templates, _codebook(index)), by_level=False)
     return Beam(templates, index) if method == "beam" else Exhaustive(templates)
 
 

@@ -10,6 +10,7 @@ from esvm_core import METHODS, Canvas, InputError
 from esvm_core.search.families import learn_beam
 from esvm_core.search.hits import Hits
 from esvm_core.search.methods import TREES, make_descent, make_search
+from esvm_core.search.rescoring import best_share
 from esvm_core.search.taxonomy import grow
 from tests import oracles
 from tests.builders import assert_same, clutter, random_codebook, random_templates
@@ -89,18 +90,31 @@ def test_variants_without_flip_scan_the_mirrored_image(method, templates, index,
 
 @pytest.mark.parametrize("rescore, share", [(None, 0.05), (0.3, 0.3), (0, 0)])
 @pytest.mark.parametrize("method", ["tree-flip", "vq-tree-flip"])
-def test_the_best_share_meets_all_templates_and_the_rest_keep_their_leaf(
+def test_each_levels_best_share_meets_all_templates_and_the_rest_keep_their_leaf(
     method, rescore, share, templates, index, canvas
 ):
     descent = make_descent(method, templates.with_mirrors(), index)
     windows, leaves, guesses, merits = descent.winners(canvas)
     rows = np.searchsorted(canvas.windows, windows)
-    chosen = rows[np.argsort(-merits)[: round(share * len(rows))]]
+    levels = canvas.layout.level_at.take(windows)
+    same_level = levels[:, None] == levels
+    beaten = ((same_level & (merits >= merits[:, None])).sum(axis=1) - 1) / same_level.sum(axis=1)
+    chosen = rows[beaten < np.sort(beaten)[round(share * len(rows))]]
+    assert len(chosen) == pytest.approx(share * len(rows), abs=levels.max() + 1)
     expected = np.full((len(rows), 2 * COUNT), -9.0)
     expected[rows, leaves] = guesses
     expected[chosen] = oracles.scores(canvas, templates.with_mirrors())[chosen]
     hits = make_search(method, templates, index).hits(canvas, 10, rescore)
     oracles.assert_best_windows(canvas, listed(hits), expected, 10, 0.02)
+
+
+def test_places_that_rejection_leaves_on_one_level_go_to_the_others(templates, index, canvas):
+    winners = make_descent("tree", templates, index).winners(canvas)
+    survivors = winners.only(canvas.layout.level_at.take(winners.windows) == 1)
+    places = round(0.05 * len(canvas.windows))
+    chosen = best_share(canvas, survivors, 0.05, by_level=True)
+    assert set(np.flatnonzero(chosen)) == set(np.argsort(-survivors.merits)[:places])
+    assert places < len(chosen)
 
 
 @pytest.mark.parametrize("method", METHODS)
