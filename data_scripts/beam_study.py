@@ -5,7 +5,7 @@ beam_nodes.csv: the share of the hit weight on objects that a beam keeps, agains
 for large windows. A hit weighs its score + 1, as its vote does.
 
 beam_ranking.csv: the same share for the binary trees, if they rescore the windows with the best
-score at the leaf, or with the best mean along the path.
+score at the leaf, or with the best mean along the path; of the whole image, or of each level.
 
 beam_rescoring.csv: AP against ``rescore``, which is Fig. 8 of Becattini et al. (2017). Pooling is
 calibrated once, at each method's default share.
@@ -15,6 +15,7 @@ import argparse
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -34,7 +35,7 @@ from esvm_core.search.codebook import Codebook
 from esvm_core.search.families import learn_beam
 from esvm_core.search.hits import Hits
 from esvm_core.search.methods import make_descent
-from esvm_core.search.rescoring import RESCORED_SHARE, Rescored
+from esvm_core.search.rescoring import RESCORED_SHARE, Rescored, best_share
 
 PAIR_SHARES = (0.0003, 0.001, 0.003, 0.01, 0.03)
 RESCORED = {
@@ -119,14 +120,14 @@ def ranking_rows(ensemble: Ensemble, material: Material, images: list[Searched])
         learn_index(draft, method, material, None)
         descent = make_descent(method, draft.templates.with_mirrors(), draft.index)
         winners = [descent.winners(image.canvas) for image in images]
-        for ranking, column in [("leaf", "scores"), ("path", "merits")]:
+        for ranking, by_level in product(("leaf", "path"), (False, True)):
             kept = []
             for image, found in zip(images, winners, strict=True):
-                order = np.argsort(-getattr(found, column))
-                best = found.windows[order[: round(RESCORED_SHARE * len(order))]]
-                kept.append(np.isin(image.true.windows, best))
+                ranked = found._replace(merits=found.scores) if ranking == "leaf" else found
+                best = best_share(image.canvas, ranked, RESCORED_SHARE, by_level)
+                kept.append(np.isin(image.true.windows, found.windows[best]))
             name = {"label": ensemble.label, "method": method, "ranking": ranking}
-            yield name | kept_weight(images, kept)
+            yield name | {"by_level": by_level} | kept_weight(images, kept)
 
 
 def rescoring_rows(ensemble: Ensemble, val: Subsample) -> Iterator[Row]:

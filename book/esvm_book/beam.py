@@ -185,8 +185,10 @@ def voc_nodes() -> None:
 
 def voc_ranking() -> pd.DataFrame:
     """The percentage of the hit weight that each tree rescores, under each ranking."""
-    rows = results.read("beam_ranking", ["method", "ranking", "kept"])
-    return 100 * rows.pivot_table("kept", "method", "ranking").rename_axis(index=None, columns=None)
+    rows = results.read("beam_ranking")
+    among = rows.by_level.map({False: "whole image", True: "each level"})
+    kept = rows.assign(among=among).pivot_table("kept", "method", ["among", "ranking"], sort=False)
+    return 100 * kept.rename_axis(index=None, columns=[None, None])
 
 
 def break_even() -> tuple[float, float, float]:

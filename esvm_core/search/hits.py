@@ -60,7 +60,7 @@ class Shortlists:
 class Winners(NamedTuple):
     """Windows, each with the node or template that it favours and its score there.
 
-    Those of the highest ``merits`` are rescored. In a tree, that is the mean score along the path.
+    ``merits`` decide which are rescored. In a tree, a merit is the mean score along the path.
     """
 
     windows: np.ndarray

@@ -100,7 +100,7 @@ def test_each_levels_best_share_meets_all_templates_and_the_rest_keep_their_leaf
     same_level = levels[:, None] == levels
     beaten = ((same_level & (merits >= merits[:, None])).sum(axis=1) - 1) / same_level.sum(axis=1)
     chosen = rows[beaten < np.sort(beaten)[round(share * len(rows))]]
-    assert len(chosen) == pytest.approx(share * len(rows), abs=levels.max() + 1)
+    assert len(chosen) == pytest.approx(share * len(rows), abs=len(canvas.layout.scales))
     expected = np.full((len(rows), 2 * COUNT), -9.0)
     expected[rows, leaves] = guesses
     expected[chosen] = oracles.scores(canvas, templates.with_mirrors())[chosen]
