@@ -114,7 +114,7 @@ def node_rows(ensemble: Ensemble, material: Material, images: list[Searched]) ->
 
 
 def ranking_rows(ensemble: Ensemble, material: Material, images: list[Searched]) -> Iterator[Row]:
-    """Which windows a mirrored tree has rescored, by its leaves' scores and by its merits."""
+    """How much a mirrored tree has rescored, under each reading of "the best 5%"."""
     draft, images = replace(ensemble, index={}), [image for image in images if len(image.true)]
     for method in ("tree-flip", "vq-tree-flip"):
         learn_index(draft, method, material, None)
