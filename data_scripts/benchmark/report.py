@@ -92,9 +92,10 @@ def targets(rows: pd.DataFrame) -> Iterator[Target]:
         cases = [one(rows, "sizes", name=method, width=w) for w in (320, USUAL[0], 1600, 4000)]
         small, usual, tenfold, largest = cases
         pixels = np.array([case.width * case.height for case in cases])
-        growth = np.max([tenfold.seconds, largest.seconds] / pixels[2:]) * pixels[1] / usual.seconds
-        what = f"`{method}`: time per pixel at 10× and 64× the usual pixels"
-        yield Target(what, growth, LINEAR, "{}× the usual", True)
+        growths = [tenfold.seconds, largest.seconds] / pixels[2:] * pixels[1] / usual.seconds
+        for times, growth in zip((10, 64), growths, strict=True):
+            what = f"`{method}`: time per pixel at {times}× the usual pixels"
+            yield Target(what, growth, LINEAR, "{}× the usual", True)
         added = (np.array([tenfold.peak_mb, largest.peak_mb]) - small.peak_mb) / (
             pixels[2:] - pixels[0]
         )
