@@ -54,7 +54,7 @@ def test_growth_faster_than_linear_is_noticed(power, expected):
         | {"seconds": (w * h) ** power, "peak_mb": 200 + (w * h) ** power / 1e4}
         for w, h in inputs.Inputs.sizes
     ]
-    assert verdict("`beam`: time per pixel", *rows) == expected
+    assert verdict("`beam`: time per pixel at 64×", *rows) == expected
     assert verdict("`beam`: added memory", *rows) == expected
 
 
