@@ -13,13 +13,15 @@ from pathlib import Path
 import numpy as np
 
 import esvm_core as esvm
-from data_scripts.reproduce.plan import Task
-from data_scripts.reproduce.sieve import sieved
+from data_scripts.reproduce.export import merged
+from data_scripts.reproduce.plan import Task, sharing_templates
+from data_scripts.reproduce.sharing import SharingEnsemble
 from data_scripts.reproduce.work import IMAGES_PER_CHUNK, Work, provenance, save_model, stopwatch
 from esvm_core import threads
 from esvm_core.calibration.pooling import Calibration
 from esvm_core.data.dataset import Dataset, Sample
 from esvm_core.ensemble import Ensemble
+from esvm_core.features import Canvas
 from esvm_core.files import atomic_write
 from esvm_core.learning import baselines
 from esvm_core.learning.baselines.category import dalal_triggs_each
@@ -27,7 +29,6 @@ from esvm_core.learning.indexing import Material
 from esvm_core.learning.mining import mine
 from esvm_core.learning.training import Trainer, train_each
 
-_TIMED_EVERY = 50  # test images, one is searched without the shortcut, to time the method itself
 TRAINERS: dict[str, Trainer] = {
     "svm": mine,
     "nn": baselines.nearest_neighbour,
@@ -78,7 +79,7 @@ def train(
 
 def _with_shortcut(work: Work, task: Task, detector: esvm.Detector) -> Ensemble:
     (ensemble,) = detector.ensembles
-    return sieved(ensemble, work.sieve(task)) if task.learner == "svm" else ensemble
+    return SharingEnsemble.of(ensemble, work.sieve(task)) if task.learner == "svm" else ensemble
 
 
 def calibrate(work: Work, tasks: Sequence[Task]) -> list[Path]:
@@ -105,42 +106,52 @@ def calibrate(work: Work, tasks: Sequence[Task]) -> list[Path]:
 
 
 @lru_cache(maxsize=1)
-def _ensembles(work: Work, models: tuple[tuple[Task, Path], ...]) -> list[Ensemble]:
+def _ensembles(work: Work, models: tuple[tuple[Task, Path], ...]) -> dict[Task, Ensemble]:
     _ensembles.cache_clear()  # let go of the last pass's searches before laying out new ones
-    return [_with_shortcut(work, task, esvm.load(path)) for task, path in models]
+    loaded = {}
+    for alike in sharing_templates([task for task, _ in models]):
+        loaded |= dict.fromkeys(alike, _with_shortcut(work, alike[0], merged(work, alike)))
+    return loaded
+
+
+def _seconds_alone(ensemble: Ensemble, method: str, canvas: Canvas) -> float:
+    search = ensemble.hits_alone if isinstance(ensemble, SharingEnsemble) else ensemble.hits
+    start = time.thread_time()
+    search(canvas, method)
+    return time.thread_time() - start
 
 
 def detect(work: Work, tasks: Sequence[Task], first: int) -> list[Path]:
-    """Run a pass's tasks on one chunk of the test images, sharing each image's pyramid."""
+    """Run a pass's tasks on one chunk of the test images, sharing each image's pyramid.
+
+    The chunk's first image is also searched without the shortcuts, to time each method itself.
+    """
     paths = [work.detections(task)[first] for task in tasks]
     loaded = _ensembles(work, tuple((task, work.model(task)) for task in tasks))
-    todo = [
-        (t, e, path) for t, e, path in zip(tasks, loaded, paths, strict=True) if not path.exists()
-    ]
+    todo = [(t, loaded[t], path) for t, path in zip(tasks, paths, strict=True) if not path.exists()]
     for task, ensemble, _ in todo:
         ensemble.search(task.search)
 
-    def run(number: int) -> list[tuple[float, list[np.ndarray]]]:
-        canvas, results = esvm.Canvas.of(work.test[number].image()), []
+    def run(number: int) -> list[tuple[float, float, list[np.ndarray]]]:
+        canvas, results = Canvas.of(work.test[number].image()), []
         for task, ensemble, _ in todo:
-            search = type(ensemble).hits if number % _TIMED_EVERY else Ensemble.hits
             start = time.thread_time()
-            hits = search(ensemble, canvas, task.search)
+            hits = ensemble.hits(canvas, task.search)
             seconds = time.thread_time() - start
+            alone = _seconds_alone(ensemble, task.search, canvas) if number == first else np.nan
             pooled = [ensemble.pool(hits, canvas, task.search, name) for name in task.protocols]
-            results.append((seconds, [np.column_stack([f.boxes, f.scores]) for f in pooled]))
+            results.append((seconds, alone, [np.column_stack([f.boxes, f.scores]) for f in pooled]))
         return results
 
     numbers = range(len(work.test))[first : first + IMAGES_PER_CHUNK]
     by_image = list(threads.spread(run, numbers))
     for (task, _, path), results in zip(todo, zip(*by_image, strict=True), strict=True):
-        spent = [seconds for seconds, _ in results]
-        timed = spent[-first % _TIMED_EVERY :: _TIMED_EVERY]
-        record = provenance() | {"cpu_seconds": sum(spent), "timed": timed}
+        spent, alone, found = zip(*results, strict=True)
+        record = provenance() | {"cpu_seconds": sum(spent), "timed": alone[:1]}
         arrays = {"record": np.array(json.dumps(record))}
         for i, name in enumerate(task.protocols):
-            arrays[name] = np.concatenate([found[i] for _, found in results])
-            arrays[f"{name}-counts"] = np.array([len(found[i]) for _, found in results])
+            arrays[name] = np.concatenate([pooled[i] for pooled in found])
+            arrays[f"{name}-counts"] = np.array([len(pooled[i]) for pooled in found])
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as file:
             np.savez(file, allow_pickle=False, **arrays)

@@ -1,6 +1,6 @@
 """What there is to do: the methods, how each is pooled, and roughly what each takes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from esvm_core import METHODS
@@ -66,7 +66,7 @@ class Task(NamedTuple):
         """Roughly what the laid-out search and the loaded model take."""
         if self.method in TREES:
             switches = TREES[self.method]
-            return (160e3 if switches.quantise else 20e3) * (1 + switches.flip) + 60e3
+            return (90e3 if switches.quantise else 10e3) * (1 + switches.flip) + 20e3
         return {"beam": 80e3, "ftvq": 220e3, "dfun": 240e3}.get(self.method, 150e3)
 
     def seconds_to_train(self, objects: Mapping[str, int]) -> float:
@@ -79,15 +79,33 @@ class Task(NamedTuple):
         return screen + _TO_SEARCH.get(self.method, 1e-4) * self.exemplars(objects)
 
 
-def passes(tasks: Sequence[Task], objects: Mapping[str, int]) -> list[list[Task]]:
-    """Split the tasks into groups, each of which shares one pass over the images."""
-    groups: list[list[Task]] = []
-    room = -1.0
+def grouped(tasks: Sequence[Task], key: Callable[[Task], object]) -> list[list[Task]]:
+    """The tasks with equal keys together, in order of first appearance."""
+    groups: dict[object, list[Task]] = {}
     for task in tasks:
-        size = task.bytes_per_exemplar() * task.exemplars(objects)
-        if size > room:
+        groups.setdefault(key(task), []).append(task)
+    return list(groups.values())
+
+
+def sharing_templates(tasks: Sequence[Task]) -> list[list[Task]]:
+    """The tasks, grouped by class and learner."""
+    return grouped(tasks, lambda task: (task.label, task.learner))
+
+
+def bytes_for(tasks: Sequence[Task], objects: Mapping[str, int]) -> float:
+    """Roughly what one pass takes. A tree is laid out once, with rejection or without."""
+    laid_out = {Task(task.label, task.method.removesuffix("-rej")) for task in tasks}
+    return sum(task.bytes_per_exemplar() * task.exemplars(objects) for task in laid_out)
+
+
+def passes(tasks: Sequence[Task], objects: Mapping[str, int]) -> list[list[Task]]:
+    """Split the tasks into groups, each of which shares one pass over the images.
+
+    The trees of one class stay together, because they share most of their work.
+    """
+    groups: list[list[Task]] = []
+    for unit in grouped(tasks, lambda task: (task.label, task.method in TREES or task.method)):
+        if not groups or bytes_for(groups[-1] + unit, objects) > MEMORY_FOR_SEARCHES:
             groups.append([])
-            room = MEMORY_FOR_SEARCHES
-        groups[-1].append(task)
-        room -= size
+        groups[-1] += unit
     return groups

@@ -9,7 +9,7 @@ import joblib
 from tqdm import tqdm
 
 from data_scripts.reproduce import jobs
-from data_scripts.reproduce.plan import Task, passes
+from data_scripts.reproduce.plan import Task, grouped, passes, sharing_templates
 from data_scripts.reproduce.report import report
 from data_scripts.reproduce.work import IMAGES_PER_CHUNK, Work
 from esvm_core import InputError
@@ -45,13 +45,6 @@ def missing(work: Work, tasks: Sequence[Task], until: str) -> dict[Path, float]:
     return {path: cost for path, cost in costs.items() if not path.exists()}
 
 
-def _grouped(tasks: Sequence[Task], key: Callable[[Task], object]) -> list[list[Task]]:
-    groups: dict[object, list[Task]] = {}
-    for task in tasks:
-        groups.setdefault(key(task), []).append(task)
-    return list(groups.values())
-
-
 def reproduce(
     work: Work, tasks: Sequence[Task], results: Path, until: str = "test", remote: bool = False
 ) -> None:
@@ -75,13 +68,13 @@ def reproduce(
 
     with bar:
         # One machine shares the negatives between classes; a cluster gives each worker a class.
-        untrained = [t for t, *_ in _grouped(tasks, work.templates) if work.templates(t) in todo]
-        batches = _grouped(untrained, lambda task: (task.learner, remote and task.label))
+        untrained = [t for t, *_ in sharing_templates(tasks) if work.templates(t) in todo]
+        batches = grouped(untrained, lambda task: (task.learner, remote and task.label))
         run("training", [partial(jobs.train, work, b, None if remote else made) for b in batches])
         groups = passes(tasks, work.objects) if until != "train" else []
         for number, group in enumerate(groups, 1):
             title = f"pass {number} of {len(groups)}"
-            batches = _grouped([t for t in group if work.model(t) in todo], work.templates)
+            batches = sharing_templates([t for t in group if work.model(t) in todo])
             run(f"{title}, calibrating", [partial(jobs.calibrate, work, b) for b in batches])
             if until != "test":
                 continue

@@ -1,28 +1,27 @@
 """A shortcut for running many methods on the same templates and images. It changes no hit.
 
-Most of a tree's time goes into rescoring: the whole ensemble on 5% of the windows. Yet only about
-one (template, window) pair in 20,000 scores above -1, and exhaustive search has already found
-which. So it leaves those pairs on disk, and later rescorings skip all the others.
+Rescoring is the whole ensemble on 5% of the windows. Yet only about one (template, window) pair in
+20,000 scores above -1, and exhaustive search has already found which. So it leaves those pairs on
+disk, and later rescorings skip all the others. Where it has not been, as on a mirrored image, the
+methods at least share the windows that one of them has scored.
 """
 
 from __future__ import annotations
 
 import hashlib
 import tempfile
-from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from esvm_core.ensemble import Ensemble
 from esvm_core.features import Canvas
 from esvm_core.search.banks import ExactBank
 from esvm_core.search.exhaustive import Exhaustive
 from esvm_core.search.hits import Hits, Shortlists
-from esvm_core.search.rescoring import Rescored
 
-LONGEST = 256  # windows noted for one template; one with so many may have more
+LONGEST = 256  # windows noted for one template; one with so many is crowded, and may have more
 
 
 def _file(folder: Path, canvas: Canvas) -> Path:
@@ -30,53 +29,25 @@ def _file(folder: Path, canvas: Canvas) -> Path:
     return folder / f"{name}.npy"
 
 
-@dataclass(frozen=True)
-class _SievedBank:
-    """Stands in for an ``ExactBank``. Where exhaustive search has not been, it is one."""
+@dataclass
+class NotingSearch:
+    """Stands in for ``Exhaustive``, and notes in ``folder`` where the templates can score."""
 
-    bank: ExactBank
+    search: Exhaustive
     folder: Path
 
-    def score(self, canvas: Canvas, windows: np.ndarray, best: Shortlists) -> None:
-        if not (path := _file(self.folder, canvas)).exists():
-            return self.bank.score(canvas, windows, best)
-        templates, noted = np.load(path)
-        count = self.bank.count  # a tree without flip has only the first half of the templates
-        wanted = (templates < count) & np.isin(noted, windows, kind="table")
-        crowded = np.flatnonzero(np.bincount(templates)[:count] == LONGEST)
-        return self.bank.confirm(
-            canvas,
-            np.append(templates[wanted], np.repeat(crowded, len(windows))),
-            np.append(noted[wanted], np.tile(windows, len(crowded))),
-            best,
-        )
+    def hits(self, canvas: Canvas, keep: int = 10, rescore: float | None = None) -> Hits:
+        """What the search itself returns."""
+        if 2 * keep > LONGEST:
+            return self.search.hits(canvas, keep)
+        (templates, windows), best = self._pairs(canvas), Shortlists(self.search.count, keep)
+        self.search.scorer.confirm(canvas, templates, windows, best)
+        return best.hits(canvas)
 
-
-@dataclass(eq=False)
-class SievedEnsemble(Ensemble):
-    """An ensemble that takes the shortcut. ``folder`` must serve these templates alone."""
-
-    folder: Path = Path()
-
-    def hits(
-        self, canvas: Canvas, method: str = "exhaustive", rescore: float | None = None
-    ) -> Hits:
-        """What ``Ensemble.hits`` returns."""
-        search, keep = self.search(method), self.keep(canvas)
-        if isinstance(search, Exhaustive) and 2 * keep <= LONGEST:
-            templates, windows = self._pairs(search, canvas)
-            best = Shortlists(search.count, keep)
-            search.scorer.confirm(canvas, templates, windows, best)
-            return best.hits(canvas)
-        if isinstance(search, Rescored):
-            scorer, search = _SievedBank(search.scorer, self.folder), copy(search)
-            vars(search)["scorer"] = scorer
-        return search.hits(canvas, keep, rescore)
-
-    def _pairs(self, search: Exhaustive, canvas: Canvas) -> np.ndarray:
+    def _pairs(self, canvas: Canvas) -> np.ndarray:
         if (path := _file(self.folder, canvas)).exists():
             return np.load(path)
-        pairs = np.array(search.guesses(canvas, LONGEST), np.int32)
+        pairs = np.array(self.search.guesses(canvas, LONGEST), np.int32)
         self.folder.mkdir(parents=True, exist_ok=True)
         # Not atomic_write: waiting for the disk would take longer than a small class's search.
         with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as draft:
@@ -85,7 +56,51 @@ class SievedEnsemble(Ensemble):
         return pairs
 
 
-def sieved(ensemble: Ensemble, folder: Path) -> SievedEnsemble:
-    """The same ensemble, with the shortcut."""
-    parts = {name: part for name, part in vars(ensemble).items() if not name.startswith("_")}
-    return SievedEnsemble(**parts, folder=folder)
+@dataclass
+class _Known:
+    """All the hits in the ``scored`` windows of one canvas, except those of crowded templates."""
+
+    hits: Hits
+    scored: np.ndarray  # a mask of canvas positions
+    crowded: np.ndarray  # a mask of templates
+
+
+class SievedBank:
+    """Stands in for an ``ExactBank``. ``folder`` must serve these templates alone."""
+
+    def __init__(self, bank: ExactBank, folder: Path) -> None:
+        self.bank, self.folder, self.count = bank, folder, bank.count
+
+    def best(self, canvas: Canvas, windows: np.ndarray, keep: int) -> Hits:
+        """What the bank itself returns."""
+        known = canvas.derived((self.folder, self.count), partial(self._from_notes, canvas))
+        if len(new := windows[~known.scored[windows]]):
+            found = self.bank.best(canvas, new, LONGEST)
+            known.hits, known.scored[new] = Hits.join([known.hits, found]), True
+            known.crowded |= np.bincount(found.templates, minlength=self.count) == LONGEST
+        wanted = np.zeros_like(known.scored)
+        wanted[windows] = True
+        hits = known.hits[wanted[known.hits.windows] & ~known.crowded[known.hits.templates]]
+        if len(crowded := np.flatnonzero(known.crowded)):
+            pairs = np.repeat(crowded, len(windows)), np.tile(windows, len(crowded))
+            found = self._confirmed(canvas, *pairs, keep)
+            hits = Hits.join([hits, found[known.crowded[found.templates]]])
+        return hits.best_of_each(keep)
+
+    def _from_notes(self, canvas: Canvas) -> _Known:
+        noted = (path := _file(self.folder, canvas)).exists()
+        pairs = np.load(path) if noted else np.zeros((2, 0), np.int32)
+        # A tree without flip has only the first half of the templates.
+        templates, windows = pairs.compress(pairs[0] < self.count, axis=1)
+        return _Known(
+            self._confirmed(canvas, templates, windows, LONGEST if noted else 1),
+            np.full(canvas.layout.level_at.size, noted),
+            np.bincount(templates, minlength=self.count) == LONGEST,
+        )
+
+    def _confirmed(
+        self, canvas: Canvas, templates: np.ndarray, windows: np.ndarray, keep: int
+    ) -> Hits:
+        best = Shortlists(self.count, keep)
+        self.bank.confirm(canvas, templates, windows, best)
+        return best.hits(canvas)

@@ -40,7 +40,8 @@ _TRAINING: tuple[str, ...] = ("features", "kernels.hog", "learning.framing", "le
 _TRAINING += ("learning.negatives", "learning.solver", "learning.training")
 _SEARCHING = ("calibration", "ensemble", "learning.indexing", "search.hits", "search.exhaustive")
 _BEAM = ("search.beam", "search.families")
-_SCREENS = ("search.codebook", "search.rejection", "search.rescoring", "search.tables")
+_SCREENS: tuple[str, ...] = ("search.codebook", "search.descent", "search.rejection")
+_SCREENS += ("search.rescoring", "search.tables")
 
 
 def constants(modules: tuple[str, ...]) -> dict[str, object]:

@@ -37,6 +37,7 @@ class Layout:
     scales: np.ndarray  # (levels,)
     sizes: np.ndarray  # (levels, 2) height and width in pixels
     corners: np.ndarray  # (levels, 2) row and column of each level's first window
+    counts: np.ndarray  # (levels,) windows on each
     level_at: np.ndarray  # (rows, columns) the level of the window that starts here, or -1
     windows: np.ndarray  # every window's position, row × columns + column
     tiles: np.ndarray  # positions of the tiles that hold the windows, for the Fourier kernel
@@ -70,6 +71,7 @@ def lay_out(height: int, width: int, first_scale: float) -> Layout:
         np.array([level[0] for level in plan]),
         sizes,
         np.array(corners, np.int64).reshape(-1, 2),
+        np.array([rows * columns for rows, columns in grids], np.int64),
         level_at,
         np.flatnonzero(level_at >= 0),
         (tile_rows * level_at.shape[1] + tile_columns) * TILE_WINDOWS,

@@ -23,9 +23,8 @@ from esvm_core.kernels.vector import (
 )
 
 WORDS = 256  # as many as one byte can name
-WIDTH = 32  # templates in a flat table: one AVX-512 register of int16
-_SIBLING_ROW = FRAME * WORDS * 2
-_WINDOWS_AT_ONCE = 2048  # their running sums stay in the cache beside one row of a table
+WIDTH = 32  # templates in a table: one AVX-512 register of int16
+_WINDOWS_AT_ONCE = 32768  # of a flat search; each table is fetched once for so many
 
 
 @kernel
@@ -59,34 +58,45 @@ def _add_row(sums: Lanes, tables: np.ndarray, row: int, codes: np.ndarray, at: i
     return sums
 
 
+@inline
+def _sum_table(
+    sums: np.ndarray,
+    codes: np.ndarray,
+    tables: np.ndarray,
+    extents: np.ndarray,
+    table: int,
+    windows: np.ndarray,
+) -> None:
+    """Fill ``sums`` with one row of ``WIDTH`` for each window."""
+    top, bottom, flat = extents[table, 1], extents[table, 3], codes.ravel()
+    # If the windows will read much of the next row, each fetches a share of it ahead, in order.
+    lines = -(-FRAME * WORDS // len(windows)) if len(windows) >= WORDS // 2 else 0
+    for i in range(len(windows)):
+        store(sums, i * WIDTH, zeros(WIDTH, np.int16))
+    for y in range(top, bottom):  # a whole table is larger than the cache; a row is not
+        row = table * FRAME + y
+        for i in range(len(windows)):
+            for line in range(i * lines, min((i + 1) * lines, FRAME * WORDS)):
+                prefetch(tables, ((row + 1) * FRAME * WORDS + line) * WIDTH)
+            at, before = windows[i] + y * codes.shape[1], load(sums, i * WIDTH, WIDTH)
+            store(sums, i * WIDTH, _add_row(before, tables, row, flat, at))
+
+
 @kernel
-def sum_siblings(
+def sum_blocks(
     codes: np.ndarray,
     tables: np.ndarray,
     extents: np.ndarray,
     windows: np.ndarray,
-    nodes: np.ndarray,
+    starts: np.ndarray,
 ) -> np.ndarray:
-    """The (n, 2) sums of each window for the two children of its node (eq. 11).
-
-    The windows at one node take its table a row at a time, because a row fits the fastest cache.
-    """
-    sums, flat, start = np.zeros((len(windows), 2), np.int16), codes.ravel(), 0
-    while start < len(windows):
-        node, stop = nodes[start], start
-        while stop < len(windows) and nodes[stop] == node:
-            stop += 1
-        for y in range(extents[node, 1], extents[node, 3]):
-            row = node * FRAME + y
-            if stop - start >= 16:  # enough windows to read most of the next row: fetch it in order
-                for offset in range(0, _SIBLING_ROW, 32):
-                    prefetch(tables, (row + 1) * _SIBLING_ROW + offset)
-            for i in range(np.uint64(start), np.uint64(stop)):
-                at = windows[i] + y * codes.shape[1]
-                before = load(sums, 2 * np.int64(i), 2)
-                store(sums, 2 * np.int64(i), _add_row(before, tables, row, flat, at))
-        start = stop
-    return sums.astype(np.int32)
+    """The (n, 32) sums of ``windows[starts[b] : starts[b + 1]]`` in table b (eq. 11)."""
+    sums = scratch(len(windows) * WIDTH // 2).view(np.int16)
+    for table in range(len(tables)):
+        start, stop = starts[table], starts[table + 1]
+        if start < stop:
+            _sum_table(sums[start * WIDTH :], codes, tables, extents, table, windows[start:stop])
+    return sums.reshape(-1, WIDTH)
 
 
 @kernel
@@ -98,20 +108,12 @@ def best_of_flat(
     """For each window, the template that scores it highest in any table, and that score."""
     tables, steps, biases, members, extents = bank
     winners, best = np.zeros(len(windows), np.int64), np.full(len(windows), -np.inf, np.float32)
-    sums, flat = scratch(_WINDOWS_AT_ONCE * WIDTH // 2).view(np.int16), codes.ravel()
+    sums = scratch(min(_WINDOWS_AT_ONCE, len(windows)) * WIDTH // 2).view(np.int16)
     for table in range(len(members)):
-        _, top, _, bottom = extents[table]
         step, bias = load(steps, table * WIDTH, WIDTH), load(biases, table * WIDTH, WIDTH)
         for first in range(0, len(windows), _WINDOWS_AT_ONCE):
             count = min(_WINDOWS_AT_ONCE, len(windows) - first)
-            sums[: count * WIDTH] = 0
-            for y in range(top, bottom):  # a whole table is larger than the cache; a row is not
-                for i in range(count):
-                    at, before = (
-                        windows[first + i] + y * codes.shape[1],
-                        load(sums, i * WIDTH, WIDTH),
-                    )
-                    store(sums, i * WIDTH, _add_row(before, tables, table * FRAME + y, flat, at))
+            _sum_table(sums, codes, tables, extents, table, windows[first : first + count])
             for i in range(first, first + count):
                 scores = convert(load(sums, (i - first) * WIDTH, WIDTH), np.float32) * step + bias
                 top_score = largest(scores)

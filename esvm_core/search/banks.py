@@ -12,7 +12,7 @@ from esvm_core.features.hog import CHANNELS
 from esvm_core.kernels import exact, fourier
 from esvm_core.kernels.hog import DEPTH
 from esvm_core.kernels.runtime import aligned_zeros
-from esvm_core.search.hits import Shortlists
+from esvm_core.search.hits import Hits, Shortlists
 from esvm_core.templates import Templates
 
 _TILES_AT_ONCE = 96  # about one VOC image; far larger canvases are transformed piece by piece
@@ -141,6 +141,12 @@ class ExactBank:
     def score(self, canvas: Canvas, windows: np.ndarray, best: Shortlists) -> None:
         """Offer these windows to every template's shortlist."""
         self._score(canvas, windows, np.tile([0, len(windows)], (len(self.members), 1)), best)
+
+    def best(self, canvas: Canvas, windows: np.ndarray, keep: int) -> Hits:
+        """Each template's ``keep`` best of these windows, with scores above -1."""
+        best = Shortlists(self.count, keep)
+        self.score(canvas, windows, best)
+        return best.hits(canvas)
 
     def score_pairs(
         self, canvas: Canvas, windows: np.ndarray, blocks: np.ndarray, best: Shortlists

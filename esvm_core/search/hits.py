@@ -70,7 +70,8 @@ class Winners(NamedTuple):
 
     def only(self, chosen: np.ndarray) -> Winners:
         """Those picked by a mask or index array."""
-        return Winners(*(part[chosen] for part in self))
+        indices = np.flatnonzero(chosen) if chosen.dtype == bool else chosen  # masks are slower
+        return Winners(*(part.take(indices) for part in self))
 
     @staticmethod
     def join(parts: Sequence[Winners]) -> Winners:

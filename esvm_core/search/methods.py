@@ -11,6 +11,7 @@ from esvm_core.arrays import Arrays, checked
 from esvm_core.errors import InputError
 from esvm_core.features import Canvas
 from esvm_core.features.hog import CHANNELS
+from esvm_core.search.banks import ExactBank
 from esvm_core.search.beam import Beam
 from esvm_core.search.codebook import Codebook
 from esvm_core.search.descent import Descent
@@ -81,9 +82,9 @@ def make_search(method: str, templates: Templates, index: Arrays) -> Search:
     templates = searched(method, templates)
     if method in TREES:
         descent = make_descent(method, templates, index)
-        return Rescored(templates, descent, by_level=True, mirror_image=not TREES[method].flip)
+        return Rescored(descent, ExactBank(templates), True, mirror_image=not TREES[method].flip)
     if method == "ftvq":
-        return Rescored(templates, FlatTables(templates, _codebook(index)), by_level=False)
+        return Rescored(FlatTables(templates, _codebook(index)), ExactBank(templates), False)
     return Beam(templates, index) if method == "beam" else Exhaustive(templates)
 
 

@@ -1,15 +1,13 @@
 """Letting the whole ensemble look at the windows that a quick search liked best (section 5.4)."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
 from esvm_core.boxes import mirror_boxes
 from esvm_core.features import Canvas
-from esvm_core.search.banks import ExactBank
-from esvm_core.search.hits import MARGIN, Hits, Shortlists, Winners
-from esvm_core.templates import Templates
+from esvm_core.search.hits import MARGIN, Hits, Winners
 
 RESCORED_SHARE = 0.05
 
@@ -20,17 +18,25 @@ class Screen(Protocol):
     def winners(self, canvas: Canvas) -> Winners: ...
 
 
-def standing(canvas: Canvas, winners: Winners) -> np.ndarray:
-    """For each winner, the share of its pyramid level's other windows that have no less merit."""
-    levels = canvas.layout.level_at.take(winners.windows)
-    span = 2 * float(np.abs(winners.merits).max(initial=0)) + 1
-    keys = levels * span - winners.merits  # by level, and then by falling merit
-    order = np.argsort(keys)
-    keys, levels = keys[order], levels[order]
-    rivals = np.searchsorted(keys, keys, side="right") - np.searchsorted(levels, levels) - 1
-    shares = np.empty(len(order))
-    shares[order] = rivals / np.bincount(canvas.layout.level_at.take(canvas.windows))[levels]
-    return shares
+class Scorer(Protocol):
+    """The exact scores of ``count`` templates, on chosen windows."""
+
+    count: int
+
+    def best(self, canvas: Canvas, windows: np.ndarray, keep: int) -> Hits: ...
+
+
+def quotas(entrants: np.ndarray, sizes: np.ndarray, places: int) -> np.ndarray:
+    """Share out fewer ``places`` than there are entrants, among levels of ``sizes`` windows.
+
+    Each place goes to the level that has had the smallest share so far, the coarsest on a tie.
+    """
+    entrants = np.minimum(entrants, places + 1)
+    levels = np.repeat(np.arange(len(sizes)), entrants)
+    had = (np.arange(len(levels)) - (entrants.cumsum() - entrants)[levels]) / sizes[levels]
+    cut = np.partition(had, places)[places]
+    sure, tied = levels[had < cut], levels[had == cut]
+    return np.bincount(np.append(sure, tied[::-1][: places - len(sure)]), minlength=len(sizes))
 
 
 def best_share(canvas: Canvas, winners: Winners, share: float, by_level: bool) -> np.ndarray:
@@ -38,13 +44,21 @@ def best_share(canvas: Canvas, winners: Winners, share: float, by_level: bool) -
 
     A tree's merits favour the fine levels, where objects are rarest. So its windows compete
     ``by_level``, and a level whose windows were mostly rejected leaves its places to the others.
+    Windows that tie with the first loser lose too, so a blank image costs nothing.
     """
     if (places := round(share * len(canvas.windows))) >= len(winners.windows):
         return np.ones(len(winners.windows), bool)
-    ranks = standing(canvas, winners) if by_level else -winners.merits
-    return ranks < np.partition(ranks, places)[places]
+    if not by_level:
+        return -winners.merits < np.partition(-winners.merits, places)[places]
+    levels = canvas.layout.level_at.take(winners.windows).astype(np.int64)
+    entrants = np.bincount(levels, minlength=len(canvas.layout.counts))
+    span = 2 * float(np.abs(winners.merits).max()) + 1
+    keys = levels * span - winners.merits  # by level, and then by falling merit
+    first_losers = entrants.cumsum() - entrants + quotas(entrants, canvas.layout.counts, places)
+    return keys < np.append(np.sort(keys), np.inf)[first_losers][levels]
 
 
+@dataclass
 class Rescored:
     """A screen followed by exact rescoring of its ``best_share``.
 
@@ -52,11 +66,10 @@ class Rescored:
     it is and mirrored. Otherwise the templates include the mirrored exemplars.
     """
 
-    def __init__(
-        self, templates: Templates, screen: Screen, by_level: bool, mirror_image: bool = False
-    ) -> None:
-        self.count, self.screen, self.scorer = len(templates), screen, ExactBank(templates)
-        self.by_level, self.mirror_image = by_level, mirror_image
+    screen: Screen
+    scorer: Scorer
+    by_level: bool
+    mirror_image: bool = False
 
     def hits(self, canvas: Canvas, keep: int = 10, rescore: float | None = None) -> Hits:
         """Each template's ``keep`` best windows, after rescoring a share of all the windows."""
@@ -66,16 +79,14 @@ class Rescored:
             return hits
         turned = self._one_side(canvas.of_mirrored_image(), keep, share)
         frames = mirror_boxes(turned.frames, canvas.pixels.shape[1])
-        return Hits.join(
-            [hits, replace(turned, templates=turned.templates + self.count, frames=frames)]
-        )
+        mirrors = turned.templates + self.scorer.count
+        return Hits.join([hits, replace(turned, templates=mirrors, frames=frames)])
 
     def _one_side(self, canvas: Canvas, keep: int, share: float) -> Hits:
         winners = self.screen.winners(canvas)
         chosen = best_share(canvas, winners, share, self.by_level)
-        best = Shortlists(self.count, keep)
-        self.scorer.score(canvas, np.sort(winners.windows[chosen]), best)
-        hits, rest = best.hits(canvas), winners.only(~chosen & (winners.scores > MARGIN))
+        hits = self.scorer.best(canvas, np.sort(winners.windows[chosen]), keep)
+        rest = winners.only(~chosen & (winners.scores > MARGIN))
         if len(rest.windows) == 0:
             return hits
         guessed = Hits(rest.nodes, rest.scores, canvas.frames(rest.windows), rest.windows)

@@ -62,7 +62,7 @@ class Taxonomy:
             depths[pair] = depths[self.leaves + i] + 1
         return depths
 
-    @property
+    @cached_property
     def depth(self) -> int:
         """The number of steps to the deepest leaf."""
         return int(self.depths.max())

@@ -22,6 +22,7 @@ from data_scripts.reproduce.plan import Task
 from data_scripts.reproduce.schedule import missing
 from esvm_core.learning import mining
 from esvm_core.search import beam
+from esvm_core.search.methods import TREES
 
 LABELS, METHODS = ("bus", "car"), ("exhaustive", "beam")
 TASKS = [Task(label, method) for label in LABELS for method in METHODS]
@@ -183,8 +184,9 @@ def test_passes_keep_the_order_and_fit_in_memory():
     groups = plan.passes(tasks, objects)
     assert sum(groups, []) == tasks and 1 < len(groups) < len(tasks) / 2
     for group in groups:
-        size = sum(task.bytes_per_exemplar() * task.exemplars(objects) for task in group)
-        assert size <= plan.MEMORY_FOR_SEARCHES
+        assert plan.bytes_for(group, objects) <= plan.MEMORY_FOR_SEARCHES
+    trees = {Task("person", method) for method in TREES}
+    assert any(trees <= set(group) for group in groups)
 
 
 @pytest.fixture(scope="module")

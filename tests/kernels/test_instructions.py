@@ -21,11 +21,10 @@ from tests.builders import clutter, random_codebook, random_templates
 
 if platform.machine().lower() in ("arm64", "aarch64"):
     SHORT_SUM = r"\badd(\.8h|\s+v\d+\.8h)"
-    PAIR_SUM = r"\badd(\.(4h|2s)|\s+v\d+\.(4h|2s))"
     BYTE_PRODUCT = r"\bsdot" if "dotprod" in CPU_FEATURES else r"\bsmull"
 else:
     REGISTER = "zmm" if "avx512bw" in CPU_FEATURES else "ymm" if "avx2" in CPU_FEATURES else "xmm"
-    SHORT_SUM, PAIR_SUM = rf"paddw\s.*%{REGISTER}", r"paddw\s.*%xmm"
+    SHORT_SUM = rf"paddw\s.*%{REGISTER}"
     BYTE_PRODUCT = r"pmullw|pmaddwd"
     if "avx2" in CPU_FEATURES:
         BYTE_PRODUCT = r"vpdpbusd.*%zmm" if "avx512vnni" in CPU_FEATURES else r"vpmaddubsw.*%ymm"
@@ -51,10 +50,10 @@ def compiled_afresh(kernel):
     "kernel, instruction",
     [
         (tables.best_of_flat, SHORT_SUM),
-        (tables.sum_siblings, PAIR_SUM),
+        (tables.sum_blocks, SHORT_SUM),
         (tables.assign, BYTE_PRODUCT),
         (exact.score_blocks, BYTE_PRODUCT),
-        (tree.dot_siblings, BYTE_PRODUCT),
+        (tree.dot_blocks, BYTE_PRODUCT),
         (fourier.scan, BYTE_PRODUCT),
     ],
     ids=lambda value: getattr(value, "__name__", "vector"),

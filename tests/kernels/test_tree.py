@@ -8,7 +8,7 @@ from tests import oracles
 from tests.builders import clutter, random_codebook, random_templates
 
 
-@pytest.mark.parametrize("count", [1, 2, 3, 21])
+@pytest.mark.parametrize("count", [1, 2, 3, 21, 90])
 @pytest.mark.parametrize("quantise", [False, True])
 def test_each_window_steps_to_the_child_with_the_better_mean_score(count, quantise):
     random = np.random.default_rng(count)
@@ -35,6 +35,22 @@ def test_each_window_steps_to_the_child_with_the_better_mean_score(count, quanti
         np.testing.assert_allclose(merits, totals[rows] / depth, atol=tolerance)
     winners = descent.winners(canvas)
     assert np.array_equal(winners.nodes[np.argsort(winners.windows)], at)
+
+
+@pytest.mark.parametrize("quantise", [False, True])
+def test_errors_stay_small_down_a_chain_of_forty_levels(quantise):
+    """Each score is worked out from its parent's, so rounding errors could pile up."""
+    random = np.random.default_rng(0)
+    canvas, templates = Canvas.of(clutter(random, 77, 101)), random_templates(random, 41)
+    templates.biases[:] = np.linspace(-20, 20, 41)  # the last template wins
+    chain = grow(41, lambda members: members > members[0])
+    codebook = random_codebook(random, canvas) if quantise else None
+    cells = codebook.centroids[codebook.codes(canvas)] if quantise else None
+    windows, leaves, scores, _ = Descent(templates, chain, codebook).winners(canvas)
+    expected = oracles.scores(canvas, templates, cells)[np.searchsorted(canvas.windows, windows)]
+    assert len(windows) == len(canvas.windows) and np.median(chain.depths[leaves]) > 35
+    own = expected[np.arange(len(windows)), leaves]
+    np.testing.assert_allclose(scores, own, atol=1e-3 if quantise else 0.01)
 
 
 def test_a_window_is_rejected_exactly_when_it_scores_below_a_threshold_on_its_path():

@@ -98,9 +98,8 @@ def test_each_levels_best_share_meets_all_templates_and_the_rest_keep_their_leaf
     rows = np.searchsorted(canvas.windows, windows)
     levels = canvas.layout.level_at.take(windows)
     same_level = levels[:, None] == levels
-    beaten = ((same_level & (merits >= merits[:, None])).sum(axis=1) - 1) / same_level.sum(axis=1)
-    chosen = rows[beaten < np.sort(beaten)[round(share * len(rows))]]
-    assert len(chosen) == pytest.approx(share * len(rows), abs=len(canvas.layout.scales))
+    beaten = (same_level & (merits > merits[:, None])).sum(axis=1) / same_level.sum(axis=1)
+    chosen = rows[np.lexsort((-levels, beaten))[: round(share * len(rows))]]
     expected = np.full((len(rows), 2 * COUNT), -9.0)
     expected[rows, leaves] = guesses
     expected[chosen] = oracles.scores(canvas, templates.with_mirrors())[chosen]
@@ -115,6 +114,20 @@ def test_places_that_rejection_leaves_on_one_level_go_to_the_others(templates, i
     chosen = best_share(canvas, survivors, 0.05, by_level=True)
     assert set(np.flatnonzero(chosen)) == set(np.argsort(-survivors.merits)[:places])
     assert places < len(chosen)
+
+
+def test_with_fewer_places_than_levels_the_coarsest_levels_get_one_each(templates, index, canvas):
+    winners = make_descent("tree", templates, index).winners(canvas)
+    chosen = winners.only(best_share(canvas, winners, 3 / len(canvas.windows), by_level=True))
+    levels = sorted(canvas.layout.level_at.take(chosen.windows))
+    assert levels == list(range(len(canvas.layout.scales))[-3:])
+
+
+@pytest.mark.parametrize("by_level", [False, True])
+def test_windows_that_all_tie_are_not_rescored(templates, index, canvas, by_level):
+    winners = make_descent("tree", templates, index).winners(canvas)
+    alike = winners._replace(merits=np.full_like(winners.merits, -1.5))
+    assert not best_share(canvas, alike, 0.05, by_level).any()
 
 
 @pytest.mark.parametrize("method", METHODS)
