@@ -34,7 +34,7 @@ from esvm_core.search import beam
 from esvm_core.search.codebook import Codebook
 from esvm_core.search.families import learn_beam
 from esvm_core.search.hits import Hits
-from esvm_core.search.methods import make_descent
+from esvm_core.search.methods import make_descent, searched
 from esvm_core.search.rescoring import RESCORED_SHARE, Rescored, best_share
 
 PAIR_SHARES = (0.0003, 0.001, 0.003, 0.01, 0.03)
@@ -118,7 +118,7 @@ def ranking_rows(ensemble: Ensemble, material: Material, images: list[Searched])
     draft, images = replace(ensemble, index={}), [image for image in images if len(image.true)]
     for method in ("tree-flip", "vq-tree-flip"):
         learn_index(draft, method, material, None)
-        descent = make_descent(method, draft.templates.with_mirrors(), draft.index)
+        descent = make_descent(method, searched(method, draft.templates), draft.index)
         winners = [descent.winners(image.canvas) for image in images]
         for ranking, by_level in product(("leaf", "path"), (False, True)):
             kept = []

@@ -187,7 +187,8 @@ def voc_ranking() -> pd.DataFrame:
     """The percentage of the hit weight that each tree rescores, under each ranking."""
     rows = results.read("beam_ranking")
     among = rows.by_level.map({False: "whole image", True: "each level"})
-    kept = rows.assign(among=among).pivot_table("kept", "method", ["among", "ranking"], sort=False)
+    kept = rows.assign(among=among).pivot_table("kept", "method", ["among", "ranking"])
+    kept = kept.sort_index(axis=1, ascending=[False, True])
     return 100 * kept.rename_axis(index=None, columns=[None, None])
 
 

@@ -143,7 +143,7 @@ def memory(ensembles: dict[str, int]) -> HTML:
         ]
         for name, count in ensembles.items()
     }
-    columns = ["templates", "float weights (MB)", "flat tables (MB)", "tree of tables (MB)"]
+    columns = ["templates", "float weights (MB)", "flat tables (MB)", "the paper's tree (MB)"]
     frame = pd.DataFrame.from_dict(rows, orient="index", columns=columns)
     return table(frame.map("{:,.0f}".format), "Mirror images count as templates.")
 

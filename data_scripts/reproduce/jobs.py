@@ -108,7 +108,7 @@ def calibrate(work: Work, tasks: Sequence[Task]) -> list[Path]:
 @lru_cache(maxsize=1)
 def _ensembles(work: Work, models: tuple[tuple[Task, Path], ...]) -> dict[Task, Ensemble]:
     _ensembles.cache_clear()  # let go of the last pass's searches before laying out new ones
-    loaded = {}
+    loaded: dict[Task, Ensemble] = {}
     for alike in sharing_templates([task for task, _ in models]):
         loaded |= dict.fromkeys(alike, _with_shortcut(work, alike[0], merged(work, alike)))
     return loaded

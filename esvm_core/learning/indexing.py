@@ -116,18 +116,23 @@ def paths_on_objects(
 def learn_index(ensemble: Ensemble, method: str, material: Material, recall: float | None) -> None:
     """Add to ``ensemble.index`` what the method needs. Variants share trees and the codebook."""
     learned, switches = ensemble.index, TREES.get(method)
-    templates = searched(method, ensemble.templates)
     if method == "beam":
-        positives = positive_features(ensemble, True)
+        templates, positives = (
+            searched(method, ensemble.templates),
+            positive_features(ensemble, True),
+        )
         learned |= learn_beam(templates, positives, material.validation, material.seed)
     if (method == "ftvq" or (switches and switches.quantise)) and "codebook" not in learned:
         learned["codebook"] = material.codebook.words
-    if switches and switches.tree not in learned:
+    if switches is None:
+        return
+    templates = searched(method, ensemble.templates)
+    if switches.tree not in learned:
         if len(templates) > LARGEST_TREE:
             raise InputError(f"{method} takes at most {LARGEST_TREE:,} templates; use beam")
         similarity = affinity(templates, positive_features(ensemble, switches.flip))
         learned[switches.tree] = spectral_taxonomy(similarity).children
-    if switches and switches.reject:
+    if switches.reject:
         descent = make_descent(method, templates, learned, reject=False)
         if recall is None:
             paths = threads.spread(

@@ -111,7 +111,7 @@ class FourierBank:
 
 
 class ExactBank:
-    """Scores chosen windows against blocks of 16 templates. Every reported score comes from here.
+    """Scores chosen windows against blocks of 16 templates.
 
     Parameters
     ----------

@@ -39,6 +39,10 @@ def quotas(entrants: np.ndarray, sizes: np.ndarray, places: int) -> np.ndarray:
     return np.bincount(np.append(sure, tied[::-1][: places - len(sure)]), minlength=len(sizes))
 
 
+def _first_loser(merits: np.ndarray, places: int) -> float:
+    return np.partition(merits, -1 - places)[-1 - places] if places < len(merits) else -np.inf
+
+
 def best_share(canvas: Canvas, winners: Winners, share: float, by_level: bool) -> np.ndarray:
     """Which winners are among the best ``share`` of all the canvas's windows.
 
@@ -49,13 +53,17 @@ def best_share(canvas: Canvas, winners: Winners, share: float, by_level: bool) -
     if (places := round(share * len(canvas.windows))) >= len(winners.windows):
         return np.ones(len(winners.windows), bool)
     if not by_level:
-        return -winners.merits < np.partition(-winners.merits, places)[places]
-    levels = canvas.layout.level_at.take(winners.windows).astype(np.int64)
+        return winners.merits > _first_loser(winners.merits, places)
+    levels = canvas.layout.level_at.take(winners.windows)
     entrants = np.bincount(levels, minlength=len(canvas.layout.counts))
-    span = 2 * float(np.abs(winners.merits).max()) + 1
-    keys = levels * span - winners.merits  # by level, and then by falling merit
-    first_losers = entrants.cumsum() - entrants + quotas(entrants, canvas.layout.counts, places)
-    return keys < np.append(np.sort(keys), np.inf)[first_losers][levels]
+    merits, ends = winners.merits.take(np.argsort(levels, kind="stable")), entrants.cumsum()
+    bars = [
+        _first_loser(merits[end - count : end], quota)
+        for end, count, quota in zip(
+            ends, entrants, quotas(entrants, canvas.layout.counts, places), strict=True
+        )
+    ]
+    return winners.merits > np.take(bars, levels)
 
 
 @dataclass
