@@ -40,12 +40,13 @@ def _read(path: Path) -> dict[str, np.ndarray]:
 
 
 def _merge(path: Path, rows: Sequence[dict], keys: list[str]) -> None:
+    """Add rows to a table, in place of all that have the same keys."""
     table = pd.DataFrame(rows)
     if path.exists():
-        table = pd.concat(
-            [pd.read_csv(path, dtype={"commit": str, "settings": str, "value": str}), table]
-        )
-    table = table.drop_duplicates(keys, keep="last").sort_values(keys)
+        old = pd.read_csv(path, dtype={"commit": str, "settings": str, "value": str})
+        replaced = old.set_index(keys).index.isin(table.set_index(keys).index)
+        table = pd.concat([old[~replaced], table])
+    table = table.sort_values(keys, kind="stable")
     with atomic_write(path) as file:
         table.to_csv(file, index=False, float_format="%.4g", lineterminator="\n")
 
@@ -100,8 +101,8 @@ def report(work: Work, task: Task, results: Path) -> list[dict]:
     _merge(results / "voc2007-runs.csv", _runs(work, task, chunks), ["stage", "method", "label"])
     settings = [
         {"method": task.method, "name": name, "value": json.dumps(value)}
-        for name, value in work.settings(task).items()
+        for name, value in sorted(work.settings(task).items())
     ]
-    _merge(results / "voc2007-settings.csv", settings, ["method", "name"])
+    _merge(results / "voc2007-settings.csv", settings, ["method"])
     _merge(results / "voc2007.csv", rows, keys)
     return rows

@@ -40,8 +40,7 @@ _TRAINING: tuple[str, ...] = ("features", "kernels.hog", "learning.framing", "le
 _TRAINING += ("learning.negatives", "learning.solver", "learning.training")
 _SEARCHING = ("calibration", "ensemble", "learning.indexing", "search.hits", "search.exhaustive")
 _BEAM = ("search.beam", "search.families")
-_SCREENS: tuple[str, ...] = ("search.codebook", "search.descent", "search.rejection")
-_SCREENS += ("search.rescoring", "search.tables")
+_SCREENS = ("search.codebook", "search.descent", "search.rescoring", "search.tables")
 
 
 def constants(modules: tuple[str, ...]) -> dict[str, object]:
@@ -120,6 +119,7 @@ class Work:
             own = {"most_exemplars": baseline.most_exemplars}
         if searching:
             modules += _SEARCHING + {"exhaustive": (), "beam": _BEAM}.get(task.search, _SCREENS)
+            modules += ("search.rejection",) if task.search.endswith("-rej") else ()
         data = _split(self.voc, self.train_split)[1]
         return {"data": data, "seed": self.seed, **own, **constants(modules)}
 

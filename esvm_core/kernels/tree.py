@@ -100,12 +100,13 @@ def step_down(
     depths: tuple[int, int],
     tree: Parts,
     thresholds: np.ndarray,
+    bonuses: np.ndarray,
 ) -> Parts:
     """Lead windows from one depth to another, always to the better child. Leaves stay put.
 
     ``before`` holds their nodes, their scores there and their merits: the mean of their scores so
     far. Window i's gaps are in ``sums[rows[i]]``. Returns the same three, and who met every
-    threshold on the way.
+    threshold on the way, with the help of its bonus.
     """
     nodes, scores, merits = before[0].copy(), before[1].copy(), before[2].copy()
     children, pulls, lane_of, steps, biases = tree
@@ -122,5 +123,5 @@ def step_down(
                 child, score = children[node, side], scores[i] + pulls[node, side] * gap
                 merits[i] += part * np.float32(child != node) * (score - merits[i])
                 nodes[i], scores[i] = child, score
-                passed[i] &= score >= thresholds[child]
+                passed[i] &= score + bonuses[i] >= thresholds[child]
     return nodes, scores, merits, passed

@@ -11,6 +11,7 @@ import numpy as np
 from esvm_core import threads
 from esvm_core.errors import InputError
 from esvm_core.features import FRAME, Canvas
+from esvm_core.features.pyramid import LEVELS_PER_OCTAVE
 from esvm_core.kernels.hog import DEPTH
 from esvm_core.kernels.runtime import aligned_zeros
 from esvm_core.kernels.tables import WIDTH, sum_blocks
@@ -35,6 +36,8 @@ class Descent:
         If given, nodes are lookup tables.
     thresholds : (nodes,) float32
         If given, a window that enters a node with a lower score is rejected.
+    bonus
+        For that test alone, a score gains so much for each octave by which the image was shrunk.
     """
 
     def __init__(
@@ -43,12 +46,13 @@ class Descent:
         taxonomy: Taxonomy,
         codebook: Codebook | None = None,
         thresholds: np.ndarray | None = None,
+        bonus: float = 0,
     ) -> None:
         if taxonomy.leaves != len(templates):
             raise InputError(
                 f"the taxonomy has {taxonomy.leaves} leaves for {len(templates)} templates"
             )
-        self.taxonomy, self.codebook = taxonomy, codebook
+        self.taxonomy, self.codebook, self.bonus = taxonomy, codebook, bonus
         self.thresholds = np.full(2 * len(templates) - 1, -np.inf, np.float32)
         if thresholds is not None:
             self.thresholds[:] = thresholds
@@ -78,6 +82,10 @@ class Descent:
         other.thresholds = np.broadcast_to(thresholds, self.thresholds.shape).astype(np.float32)
         return other
 
+    def bonuses(self, canvas: Canvas, windows: np.ndarray) -> np.ndarray:
+        """What is added to each window's scores before they meet the thresholds."""
+        return canvas.layout.level_at.take(windows) * np.float32(self.bonus / LEVELS_PER_OCTAVE)
+
     def stages(
         self, canvas: Canvas, windows: np.ndarray, pauses: Iterable[int] = (), reject: bool = True
     ) -> Iterator[tuple[Winners, np.ndarray]]:
@@ -95,7 +103,8 @@ class Descent:
             if depths[0] == 0:
                 lane, step, bias = self._root
                 level = level._replace(scores=sums[:, lane].astype(np.float32) * step + bias)
-            *parts, passed = step_down(level[1:], rows, sums, depths, self._tree, self.thresholds)
+            tests = self.thresholds, self.bonuses(canvas, level.windows)
+            *parts, passed = step_down(level[1:], rows, sums, depths, self._tree, *tests)
             yield (level := Winners(level.windows, *parts)), passed
             going_on = (level.nodes >= leaves) & (passed if reject else True)
             if not going_on.any():

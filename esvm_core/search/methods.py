@@ -17,6 +17,7 @@ from esvm_core.search.codebook import Codebook
 from esvm_core.search.descent import Descent
 from esvm_core.search.exhaustive import Exhaustive
 from esvm_core.search.hits import Hits
+from esvm_core.search.rejection import REJECTION_BONUS
 from esvm_core.search.rescoring import Rescored
 from esvm_core.search.tables import FlatTables
 from esvm_core.search.taxonomy import Taxonomy
@@ -74,7 +75,8 @@ def make_descent(method: str, templates: Templates, index: Arrays, reject: bool 
     thresholds = None
     if switches.reject and reject:
         thresholds = checked(index, f"thresholds-{method}", np.float32, (2 * len(templates) - 1,))
-    return Descent(templates, taxonomy, _codebook(index) if switches.quantise else None, thresholds)
+    codebook = _codebook(index) if switches.quantise else None
+    return Descent(templates, taxonomy, codebook, thresholds, REJECTION_BONUS)
 
 
 def make_search(method: str, templates: Templates, index: Arrays) -> Search:

@@ -11,6 +11,9 @@ from esvm_core.search.descent import Descent
 from esvm_core.search.hits import MARGIN
 
 FEWEST_WINDOWS = 50  # a node that sees fewer shares its threshold with the others at its depth
+# Windows of coarse levels overhang the image, and score about so much less for each octave. Without
+# this bonus the thresholds would reject large objects first.
+REJECTION_BONUS = 0.06
 
 
 class Paths(NamedTuple):
@@ -21,7 +24,7 @@ class Paths(NamedTuple):
 
 
 def trace(descent: Descent, canvas: Canvas, windows: np.ndarray) -> Paths:
-    """Follow some windows of one image down the tree."""
+    """Follow some windows of one image down the tree. Scores include the descent's bonus."""
     windows = np.unique(windows)
     shape = (max(descent.taxonomy.depth, 1), len(windows))
     paths = Paths(np.full(shape, -1, np.int32), np.zeros(shape, np.float32))
@@ -29,7 +32,8 @@ def trace(descent: Descent, canvas: Canvas, windows: np.ndarray) -> Paths:
     column_of[windows] = np.arange(len(windows))
     for depth, level in enumerate(descent.levels(canvas, windows)):
         columns = column_of[level.windows]
-        paths.nodes[depth, columns], paths.scores[depth, columns] = level.nodes, level.scores
+        paths.nodes[depth, columns] = level.nodes
+        paths.scores[depth, columns] = level.scores + descent.bonuses(canvas, level.windows)
     return paths
 
 

@@ -53,16 +53,18 @@ def test_errors_stay_small_down_a_chain_of_forty_levels(quantise):
     np.testing.assert_allclose(scores, own, atol=1e-3 if quantise else 0.01)
 
 
-def test_a_window_is_rejected_exactly_when_it_scores_below_a_threshold_on_its_path():
+@pytest.mark.parametrize("bonus", [0, 0.5])
+def test_a_window_is_rejected_exactly_when_it_scores_below_a_threshold_on_its_path(bonus):
     random = np.random.default_rng(0)
     canvas, templates = Canvas.of(clutter(random, 77, 101)), random_templates(random, 9)
     tree = grow(9, lambda members: random.random(len(members)) < 0.5)
     visits = list(Descent(templates, tree).levels(canvas))
     windows, nodes, scores, _ = map(np.concatenate, zip(*visits, strict=True))
+    scores += canvas.layout.level_at.take(windows) * np.float32(bonus / 10)
     thresholds = np.zeros(17, np.float32)
     for node in np.unique(nodes):  # scores that occur, so that equality is tried
         thresholds[node] = np.quantile(scores[nodes == node], 0.2, method="lower")
     expected = np.setdiff1d(canvas.windows, windows[scores < thresholds[nodes]])
-    survivors = Descent(templates, tree, thresholds=thresholds).winners(canvas).windows
+    survivors = Descent(templates, tree, None, thresholds, bonus).winners(canvas).windows
     assert 0 < len(expected) < len(canvas.windows)
     assert sorted(survivors) == list(expected)
