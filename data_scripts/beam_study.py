@@ -7,11 +7,14 @@ for large windows. A hit weighs its score + 1, as its vote does.
 beam_ranking.csv: the same share for the binary trees, if they rescore the windows with the best
 score at the leaf, or with the best mean along the path; of the whole image, or of each level.
 
+beam_bonus.csv: the same share for vq-tree-flip-rej, with several bonuses for coarse levels.
+
 beam_rescoring.csv: AP against ``rescore``, which is Fig. 8 of Becattini et al. (2017). Pooling is
 calibrated once, at each method's default share.
 """
 
 import argparse
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -35,6 +38,7 @@ from esvm_core.search.codebook import Codebook
 from esvm_core.search.families import learn_beam
 from esvm_core.search.hits import Hits
 from esvm_core.search.methods import make_descent, searched
+from esvm_core.search.rejection import REJECTION_BONUS, join, thresholds_by_share, trace
 from esvm_core.search.rescoring import RESCORED_SHARE, Rescored, best_share
 
 PAIR_SHARES = (0.0003, 0.001, 0.003, 0.01, 0.03)
@@ -43,6 +47,7 @@ RESCORED = {
     "tree-flip": (0, 0.002, 0.01, 0.05, 0.15),
     "beam": (0.0003, 0.001, 0.004, 0.016, 0.064),
 }
+BONUSES = (0, REJECTION_BONUS, 2 * REJECTION_BONUS)
 POOLINGS = ("paper", "default")
 NODE_IMAGES = 60  # with the class, and half as many without
 
@@ -130,6 +135,26 @@ def ranking_rows(ensemble: Ensemble, material: Material, images: list[Searched])
             yield name | {"by_level": by_level} | kept_weight(images, kept)
 
 
+def bonus_rows(ensemble: Ensemble, material: Material, images: list[Searched]) -> Iterator[Row]:
+    """How much a rejecting tree has rescored, with thresholds learned under each bonus."""
+    method, images = "vq-tree-flip", [image for image in images if len(image.true)]
+    draft = replace(ensemble, index={})
+    learn_index(draft, method, material, None)
+    lenient = make_descent(method, searched(method, draft.templates), draft.index)
+    descents = {"no rejection": lenient}
+    for bonus in BONUSES:
+        lenient.bonus = bonus
+        paths = threads.spread(lambda c: trace(lenient, c, c.windows), material.validation)
+        descents[f"{bonus:g}"] = lenient.rejecting(thresholds_by_share(lenient, join(paths)))
+    for name, descent in descents.items():
+        kept = []
+        for image in images:
+            found = descent.winners(image.canvas)
+            best = best_share(image.canvas, found, RESCORED_SHARE, by_level=True)
+            kept.append(np.isin(image.true.windows, found.windows[best]))
+        yield {"label": ensemble.label, "bonus": name} | kept_weight(images, kept)
+
+
 def rescoring_rows(ensemble: Ensemble, val: Subsample) -> Iterator[Row]:
     """AP for each method, share and pooling."""
     tree = ensemble.search("tree-flip")
@@ -156,19 +181,20 @@ def rescoring_rows(ensemble: Ensemble, val: Subsample) -> Iterator[Row]:
 
 
 def study(models: list[esvm.Detector], train: Dataset, val: Dataset, options: Any) -> dict:
-    """The three tables."""
+    """The four tables."""
     material = Material(train, 1.0, seed=0)
-    tables: dict[str, list[Row]] = {"beam_nodes": [], "beam_ranking": [], "beam_rescoring": []}
+    tables: dict[str, list[Row]] = defaultdict(list)
     for ensemble in (ensemble for model in models for ensemble in model.ensembles):
         print(ensemble.label, flush=True)
         images = searched_sample(ensemble, val)
         tables["beam_nodes"] += node_rows(ensemble, material, images)
         tables["beam_ranking"] += ranking_rows(ensemble, material, images)
+        tables["beam_bonus"] += bonus_rows(ensemble, material, images)
         if ensemble.label in options.rescored:
             esvm.index(esvm.Detector([ensemble]), train, list(RESCORED), progress=False)
             sample = Subsample.of(val, ensemble.label, options.negatives)
             tables["beam_rescoring"] += rescoring_rows(ensemble, sample)
-    return {name: rows for name, rows in tables.items() if rows}
+    return tables
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

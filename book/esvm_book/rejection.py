@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from IPython.display import HTML
 
-from esvm_book import probes, study
+from esvm_book import probes, results, study, table
 from esvm_book.page import WIDTH, panels
 from esvm_book.probes import Probe, survival
 from esvm_book.taxonomy import window_picture
@@ -113,6 +114,31 @@ def tradeoff(rules: dict[str, dict[str, np.ndarray]], anywhere: Paths, wanted: P
     ax.set(xlabel="levels for each window", ylabel="wanted windows kept (%)", xlim=1)
     ax.margins(y=0.1)
     ax.legend(loc="lower right")
+
+
+def by_octave(octave: np.ndarray, rules: dict[str, Paths], kept: Sequence[np.ndarray]) -> None:
+    """On each pyramid level, a high score at depth 1 and the share of windows that survive."""
+    _, (left, right) = plt.subplots(1, 2, figsize=(WIDTH, 2.8), sharex=True)
+    for (name, paths), alive in zip(rules.items(), kept, strict=True):
+        levels = pd.DataFrame({"score": paths.scores[0], "alive": alive}).groupby(octave)
+        left.plot(levels.score.quantile(0.9), label=name)
+        right.plot(100 * levels.alive.mean())
+    left.set(xlabel="octaves of shrinking", ylabel="90th percentile at depth 1")
+    right.set(xlabel="octaves of shrinking", ylabel="windows kept (%)")
+    left.legend()
+
+
+def bonus_rows() -> pd.DataFrame:
+    """The share of the hit weight that is rescored on val, for each bonus."""
+    rows = results.read("beam_bonus").astype({"bonus": str})
+    return rows.groupby("bonus", sort=False)[["kept", "kept_small"]].mean()
+
+
+def bonus_table() -> HTML:
+    """``bonus_rows``, for the page."""
+    names = {"kept": "all objects (%)", "kept_small": "on the five finest levels (%)"}
+    classes = ", ".join(results.read("beam_bonus").label.unique())
+    return table(100 * bonus_rows().rename(columns=names), f"Means over {classes}.")
 
 
 def rules_table() -> HTML:
