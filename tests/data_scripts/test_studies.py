@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 import esvm_core as esvm
-from data_scripts.beam_study import quantised
+from data_scripts.beam_study import bonus_rows, quantised, searched_sample
 from data_scripts.pooling_study import box_shifts
 from data_scripts.subsample import Subsample
 from esvm_core.calibration.candidates import Candidates
 from esvm_core.calibration.pooling import Scanned
+from esvm_core.learning.indexing import Material
 from esvm_core.metrics import score_detections
 from esvm_core.search.codebook import Codebook
 from esvm_core.search.tables import FlatTables
@@ -37,6 +38,15 @@ def test_a_quantised_canvas_scores_as_the_tables_do():
     ours = template.score(quantised(canvas, codebook).features(canvas.windows))[:, 0]
     tables = FlatTables(template, codebook).winners(canvas).scores
     np.testing.assert_allclose(ours, tables, atol=2e-3)
+
+
+def test_each_bonus_is_measured_with_a_search_of_its_own():
+    data = esvm.scenes("train", 20)
+    (cars,) = esvm.train(data, "car", progress=False).ensembles
+    images = searched_sample(cars, esvm.scenes("val", 20))
+    kept = {row["bonus"]: row["kept"] for row in bonus_rows(cars, Material(data, 1.0, 0), images)}
+    assert list(kept) == ["no rejection", "0", "0.06", "0.12"] and len(set(kept.values())) == 4
+    assert all(0.2 < share <= 1 for share in kept.values())
 
 
 def test_box_regression_learns_a_steady_error():
