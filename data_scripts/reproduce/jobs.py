@@ -28,6 +28,7 @@ from esvm_core.learning.baselines.category import dalal_triggs_each
 from esvm_core.learning.indexing import Material
 from esvm_core.learning.mining import mine
 from esvm_core.learning.training import Trainer, train_each
+from esvm_core.search.methods import TREES
 
 TRAINERS: dict[str, Trainer] = {
     "svm": mine,
@@ -96,7 +97,11 @@ def calibrate(work: Work, tasks: Sequence[Task]) -> list[Path]:
             elif "platt" in todo[0].protocols:
                 baselines.calibrate_sigmoids(ensemble, Material(work.train, 1.0, work.seed))
     for task in todo:
-        alone = replace(ensemble, calibrations={task.search: ensemble.calibrations[task.search]})
+        # Another method's thresholds depend on settings that this file's name does not cover.
+        foreign = {f"thresholds-{method}" for method in TREES if method != task.search}
+        index = {name: array for name, array in ensemble.index.items() if name not in foreign}
+        own = {task.search: ensemble.calibrations[task.search]}
+        alone = replace(ensemble, index=index, calibrations=own)
         save_model(
             replace(detector, ensembles=[alone]),
             work.model(task),

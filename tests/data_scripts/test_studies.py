@@ -40,13 +40,14 @@ def test_a_quantised_canvas_scores_as_the_tables_do():
     np.testing.assert_allclose(ours, tables, atol=2e-3)
 
 
-def test_each_bonus_is_measured_with_a_search_of_its_own():
+def test_a_huge_bonus_costs_the_finest_levels_their_hits(monkeypatch):
+    monkeypatch.setattr("data_scripts.beam_study.BONUSES", (0, 5))
     data = esvm.scenes("train", 20)
     (cars,) = esvm.train(data, "car", progress=False).ensembles
     images = searched_sample(cars, esvm.scenes("val", 20))
-    kept = {row["bonus"]: row["kept"] for row in bonus_rows(cars, Material(data, 1.0, 0), images)}
-    assert list(kept) == ["no rejection", "0", "0.06", "0.12"] and len(set(kept.values())) == 4
-    assert all(0.2 < share <= 1 for share in kept.values())
+    rows = bonus_rows(cars, Material(data, 1.0, 0), images)
+    kept = {row["bonus"]: row["kept_small"] for row in rows}
+    assert kept["5"] < 0.1 and min(kept["0"], kept["no rejection"]) > 0.5
 
 
 def test_box_regression_learns_a_steady_error():
