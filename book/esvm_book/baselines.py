@@ -64,6 +64,7 @@ def side_by_side(exemplar: np.ndarray, rows: Mapping[str, Matches]) -> None:
         shown = -template[..., CHANNELS:] if distance else template
         plots.show_hog(shown, figure.add_subplot(grid[row, 1])).set_title(name)
         ax = plots.show_image(mosaic(pictures, SHOWN), figure.add_subplot(grid[row, 2]))
+        ax.set_anchor("W")
         for i, true in enumerate(right):
             mark, colour = ("✓", "green") if true else ("✗", "red")
             tag = {"facecolor": PALETTE[colour], "edgecolor": "none", "pad": 1.5}

@@ -28,6 +28,7 @@ def histograms(anywhere: Paths, wanted: Paths, depths: Sequence[int]) -> None:
             scores = paths.scores[depth - 1, paths.nodes[depth - 1] >= 0]
             ax.hist(scores, bins, density=True, alpha=0.65, color=colour, label=name)
         ax.set(title=f"depth {depth}", xlabel="score of the node", yticks=[])
+        ax.locator_params("x", nbins=3)
     axes[0].set_ylabel("density")
     axes[0].legend()
 
