@@ -10,6 +10,7 @@ import pandas as pd
 
 from data_scripts.benchmark.inputs import NOISE, USUAL
 from data_scripts.benchmark.peers import SVM_NEGATIVES
+from esvm_core import METHODS
 from esvm_core.learning.indexing import LARGEST_TREE
 
 ROOT = Path(__file__).parents[2]
@@ -170,7 +171,7 @@ def _table(rows: pd.DataFrame, first: str, *wanted: str, code: bool = False) -> 
 def _by_size(rows: pd.DataFrame, values: pd.Series, **before: pd.Series) -> str:
     """A column for each method and a row for each number of exemplars."""
     wide = rows.assign(value=values).pivot(index="exemplars", columns="name", values="value")
-    wide = wide[list(rows.sort_values("exemplars", kind="stable").name.unique())]
+    wide = wide[[method for method in METHODS if method in wide]]
     first = {name: column.groupby(rows.exemplars).last() for name, column in before.items()}
     wide = pd.concat([pd.DataFrame(first), wide.rename(columns="`{}`".format)], axis=1)
     return markdown(wide.reset_index(names="Exemplars"))

@@ -44,7 +44,8 @@ class Gaps(NamedTuple):
         means, (left, right) = taxonomy.means(templates), children.T
         firsts = np.append(left, taxonomy.root)
         weights, biases = means.weights[firsts], means.biases[firsts]
-        weights[:-1] -= means.weights[right]
+        for gap, node in enumerate(right):  # one by one, to need no third copy of the weights
+            weights[gap] -= means.weights[node]
         biases[:-1] -= means.biases[right]
         extents = np.vstack([union_of(means.extents[children]), means.extents[taxonomy.root]])
         sizes = taxonomy.sizes[children]
