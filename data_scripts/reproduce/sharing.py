@@ -22,6 +22,10 @@ from esvm_core.search.methods import Search
 from esvm_core.search.rescoring import Rescored, Screen
 
 
+def _survivors(canvas: Canvas) -> dict[Descent, Winners]:
+    return canvas.derived("survivors", dict)
+
+
 @dataclass
 class _Lenient:
     """Descends without rejection, and leaves on the canvas what the ``strict`` tree would find."""
@@ -34,7 +38,7 @@ class _Lenient:
             failed[level.windows] |= ~passed
             ends.append(level.only(level.nodes < self.strict.taxonomy.leaves))
         winners = Winners.join(ends)
-        canvas.derived(self.strict, lambda: winners.only(~failed.take(winners.windows)))
+        _survivors(canvas)[self.strict] = winners.only(~failed.take(winners.windows))
         return winners
 
 
@@ -45,7 +49,8 @@ class _Strict:
     descent: Descent
 
     def winners(self, canvas: Canvas) -> Winners:
-        return canvas.derived(self.descent, lambda: self.descent.winners(canvas))
+        # Not inside canvas.derived: the descent's threads would wait for the lock that it holds.
+        return _survivors(canvas).get(self.descent) or self.descent.winners(canvas)
 
 
 @dataclass(eq=False)
