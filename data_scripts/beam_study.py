@@ -36,7 +36,7 @@ from esvm_core.learning.indexing import Material, learn_index, positive_features
 from esvm_core.search import beam
 from esvm_core.search.codebook import Codebook
 from esvm_core.search.families import learn_beam
-from esvm_core.search.hits import Hits
+from esvm_core.search.hits import Hits, Winners
 from esvm_core.search.methods import make_descent, searched
 from esvm_core.search.rejection import REJECTION_BONUS, join, thresholds_by_share, trace
 from esvm_core.search.rescoring import RESCORED_SHARE, Rescored, best_share
@@ -92,6 +92,17 @@ def kept_weight(images: Sequence[Searched], kept: Sequence[np.ndarray]) -> Row:
     return {"kept": found.sum() / votes.sum(), "kept_small": found @ small / (votes @ small)}
 
 
+def rescored_weight(
+    images: Sequence[Searched], winners: Sequence[Winners], by_level: bool = True
+) -> Row:
+    """``kept_weight`` for the best 5% of each image's winners."""
+    kept = []
+    for image, found in zip(images, winners, strict=True):
+        best = best_share(image.canvas, found, RESCORED_SHARE, by_level)
+        kept.append(np.isin(image.true.windows, found.windows[best]))
+    return kept_weight(images, kept)
+
+
 def node_rows(ensemble: Ensemble, material: Material, images: list[Searched]) -> Iterator[Row]:
     """All kinds of node have the same families, and thresholds learned on their own scores."""
     templates, positives = ensemble.templates.with_mirrors(), positive_features(ensemble, True)
@@ -126,13 +137,9 @@ def ranking_rows(ensemble: Ensemble, material: Material, images: list[Searched])
         descent = make_descent(method, searched(method, draft.templates), draft.index)
         winners = [descent.winners(image.canvas) for image in images]
         for ranking, by_level in product(("leaf", "path"), (False, True)):
-            kept = []
-            for image, found in zip(images, winners, strict=True):
-                ranked = found._replace(merits=found.scores) if ranking == "leaf" else found
-                best = best_share(image.canvas, ranked, RESCORED_SHARE, by_level)
-                kept.append(np.isin(image.true.windows, found.windows[best]))
+            ranked = [w._replace(merits=w.scores) if ranking == "leaf" else w for w in winners]
             name = {"label": ensemble.label, "method": method, "ranking": ranking}
-            yield name | {"by_level": by_level} | kept_weight(images, kept)
+            yield name | {"by_level": by_level} | rescored_weight(images, ranked, by_level)
 
 
 def bonus_rows(ensemble: Ensemble, material: Material, images: list[Searched]) -> Iterator[Row]:
@@ -147,12 +154,8 @@ def bonus_rows(ensemble: Ensemble, material: Material, images: list[Searched]) -
         paths = threads.spread(lambda c: trace(lenient, c, c.windows), material.validation)
         descents[f"{bonus:g}"] = lenient.rejecting(thresholds_by_share(lenient, join(paths)))
     for name, descent in descents.items():
-        kept = []
-        for image in images:
-            found = descent.winners(image.canvas)
-            best = best_share(image.canvas, found, RESCORED_SHARE, by_level=True)
-            kept.append(np.isin(image.true.windows, found.windows[best]))
-        yield {"label": ensemble.label, "bonus": name} | kept_weight(images, kept)
+        winners = [descent.winners(image.canvas) for image in images]
+        yield {"label": ensemble.label, "bonus": name} | rescored_weight(images, winners)
 
 
 def rescoring_rows(ensemble: Ensemble, val: Subsample) -> Iterator[Row]:

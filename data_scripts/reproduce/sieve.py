@@ -29,6 +29,14 @@ def _file(folder: Path, canvas: Canvas) -> Path:
     return folder / f"{name}.npy"
 
 
+def _confirmed(
+    bank: ExactBank, canvas: Canvas, templates: np.ndarray, windows: np.ndarray, keep: int
+) -> Hits:
+    best = Shortlists(bank.count, keep)
+    bank.confirm(canvas, templates, windows, best)
+    return best.hits(canvas)
+
+
 @dataclass
 class NotingSearch:
     """Stands in for ``Exhaustive``, and notes in ``folder`` where the templates can score."""
@@ -40,9 +48,8 @@ class NotingSearch:
         """What the search itself returns."""
         if 2 * keep > LONGEST:
             return self.search.hits(canvas, keep)
-        (templates, windows), best = self._pairs(canvas), Shortlists(self.search.count, keep)
-        self.search.scorer.confirm(canvas, templates, windows, best)
-        return best.hits(canvas)
+        templates, windows = self._pairs(canvas)
+        return _confirmed(self.search.scorer, canvas, templates, windows, keep)
 
     def _pairs(self, canvas: Canvas) -> np.ndarray:
         if (path := _file(self.folder, canvas)).exists():
@@ -83,7 +90,7 @@ class SievedBank:
         hits = known.hits[wanted[known.hits.windows] & ~known.crowded[known.hits.templates]]
         if len(crowded := np.flatnonzero(known.crowded)):
             pairs = np.repeat(crowded, len(windows)), np.tile(windows, len(crowded))
-            found = self._confirmed(canvas, *pairs, keep)
+            found = _confirmed(self.bank, canvas, *pairs, keep)
             hits = Hits.join([hits, found[known.crowded[found.templates]]])
         return hits.best_of_each(keep)
 
@@ -93,14 +100,7 @@ class SievedBank:
         # A tree without flip has only the first half of the templates.
         templates, windows = pairs.compress(pairs[0] < self.count, axis=1)
         return _Known(
-            self._confirmed(canvas, templates, windows, LONGEST if noted else 1),
+            _confirmed(self.bank, canvas, templates, windows, LONGEST if noted else 1),
             np.full(canvas.layout.level_at.size, noted),
             np.bincount(templates, minlength=self.count) == LONGEST,
         )
-
-    def _confirmed(
-        self, canvas: Canvas, templates: np.ndarray, windows: np.ndarray, keep: int
-    ) -> Hits:
-        best = Shortlists(self.count, keep)
-        self.bank.confirm(canvas, templates, windows, best)
-        return best.hits(canvas)
