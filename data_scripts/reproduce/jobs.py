@@ -28,6 +28,7 @@ from esvm_core.learning.baselines.category import dalal_triggs_each
 from esvm_core.learning.indexing import Material
 from esvm_core.learning.mining import mine
 from esvm_core.learning.training import Trainer, train_each
+from esvm_core.search.hits import Hits
 from esvm_core.search.methods import TREES
 
 TRAINERS: dict[str, Trainer] = {
@@ -80,7 +81,9 @@ def train(
 
 def _with_shortcut(work: Work, task: Task, detector: esvm.Detector) -> Ensemble:
     (ensemble,) = detector.ensembles
-    return SharingEnsemble.of(ensemble, work.sieve(task)) if task.learner == "svm" else ensemble
+    if task.learner == "svm":
+        return SharingEnsemble.of(ensemble, work.sieve(task), work.train.samples)
+    return SharingEnsemble.of(ensemble, None, work.train.samples) if task.sketched else ensemble
 
 
 def calibrate(work: Work, tasks: Sequence[Task]) -> list[Path]:
@@ -119,17 +122,25 @@ def _ensembles(work: Work, models: tuple[tuple[Task, Path], ...]) -> dict[Task, 
     return loaded
 
 
-def _seconds_alone(ensemble: Ensemble, method: str, canvas: Canvas) -> float:
-    search = ensemble.hits_alone if isinstance(ensemble, SharingEnsemble) else ensemble.hits
+def _checked(ensemble: Ensemble, method: str, canvas: Canvas, hits: Hits) -> dict[str, object]:
+    """Search again without the shortcuts: the time that takes, and the hits that they lost."""
+    search = (ensemble.alone if isinstance(ensemble, SharingEnsemble) else ensemble.search)(method)
     start = time.thread_time()
-    search(canvas, method)
-    return time.thread_time() - start
+    true = search.hits(canvas, ensemble.keep(canvas))
+    seconds = time.thread_time() - start
+    wanted, found = (h.templates * canvas.layout.level_at.size + h.windows for h in (true, hits))
+    return {
+        "timed": [seconds],
+        "hits_checked": len(true),
+        "hits_lost": len(np.setdiff1d(wanted, found)),
+    }
 
 
 def detect(work: Work, tasks: Sequence[Task], first: int) -> list[Path]:
     """Run a pass's tasks on one chunk of the test images, sharing each image's pyramid.
 
-    The chunk's first image is also searched without the shortcuts, to time each method itself.
+    The chunk's first image is also searched without the shortcuts, to time each method itself and
+    to check them.
     """
     paths = [work.detections(task)[first] for task in tasks]
     loaded = _ensembles(work, tuple((task, work.model(task)) for task in tasks))
@@ -137,22 +148,22 @@ def detect(work: Work, tasks: Sequence[Task], first: int) -> list[Path]:
     for task, ensemble, _ in todo:
         ensemble.search(task.search)
 
-    def run(number: int) -> list[tuple[float, float, list[np.ndarray]]]:
+    def run(number: int) -> list[tuple[float, dict[str, object], list[np.ndarray]]]:
         canvas, results = Canvas.of(work.test[number].image()), []
         for task, ensemble, _ in todo:
             start = time.thread_time()
             hits = ensemble.hits(canvas, task.search)
             seconds = time.thread_time() - start
-            alone = _seconds_alone(ensemble, task.search, canvas) if number == first else np.nan
+            check = _checked(ensemble, task.search, canvas, hits) if number == first else {}
             pooled = [ensemble.pool(hits, canvas, task.search, name) for name in task.protocols]
-            results.append((seconds, alone, [np.column_stack([f.boxes, f.scores]) for f in pooled]))
+            results.append((seconds, check, [np.column_stack([f.boxes, f.scores]) for f in pooled]))
         return results
 
     numbers = range(len(work.test))[first : first + IMAGES_PER_CHUNK]
     by_image = list(threads.spread(run, numbers))
     for (task, _, path), results in zip(todo, zip(*by_image, strict=True), strict=True):
-        spent, alone, found = zip(*results, strict=True)
-        record = provenance() | {"cpu_seconds": sum(spent), "timed": alone[:1]}
+        spent, checks, found = zip(*results, strict=True)
+        record = provenance() | {"cpu_seconds": sum(spent)} | checks[0]
         arrays = {"record": np.array(json.dumps(record))}
         for i, name in enumerate(task.protocols):
             arrays[name] = np.concatenate([pooled[i] for pooled in found])

@@ -29,7 +29,7 @@ ALL_METHODS = (*METHODS, *BASELINES)
 # Rough seconds for each object, and for each exemplar on each image. They only share out the
 # progress bar, which takes its pace from the clock.
 _TO_TRAIN = {"svm": 0.1, "nn": 0.01, "dfun": 0.25, "elda": 0.03, "dalal-triggs": 0.03}
-_TO_SEARCH = {"beam": 3e-5, "nn": 2e-4, "dfun": 2e-4}
+_TO_SEARCH = {"beam": 3e-5, "ftvq": 5e-5, "nn": 6e-5, "dfun": 3e-5, "elda": 4e-5}
 
 
 class Task(NamedTuple):
@@ -57,6 +57,11 @@ class Task(NamedTuple):
             return ("paper", "default", "platt", "raw")
         return ("paper", "default")
 
+    @property
+    def sketched(self) -> bool:
+        """Whether its scan takes the shortcut of the ``sketch`` package."""
+        return self.method in ("ftvq", "nn", "dfun", "elda")
+
     def exemplars(self, objects: Mapping[str, int]) -> int:
         """How many templates it has, given the number of training objects in each class."""
         most = BASELINES[self.method].most_exemplars if self.method in BASELINES else None
@@ -67,7 +72,8 @@ class Task(NamedTuple):
         if self.method in TREES:
             switches = TREES[self.method]
             return (90e3 if switches.quantise else 10e3) * (1 + switches.flip) + 20e3
-        return {"beam": 80e3, "ftvq": 220e3, "dfun": 240e3}.get(self.method, 150e3)
+        sketch = 35e3 * self.sketched
+        return {"beam": 80e3, "ftvq": 220e3, "dfun": 240e3}.get(self.method, 150e3) + sketch
 
     def seconds_to_train(self, objects: Mapping[str, int]) -> float:
         """A rough guess."""

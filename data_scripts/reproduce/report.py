@@ -62,10 +62,8 @@ def _evaluate(work: Work, task: Task, chunks: Sequence[dict], protocol: str) -> 
 def _runs(work: Work, task: Task, chunks: Sequence[dict]) -> list[dict]:
     records = [json.loads(str(chunk["record"])) for chunk in chunks]
     timed = [seconds for record in records for seconds in record.pop("timed")]
-    searching = records[-1] | {
-        "cpu_seconds": sum(record["cpu_seconds"] for record in records),
-        "ms_per_image": 1000 * np.mean(timed),
-    }
+    totals = pd.DataFrame(records).select_dtypes("number").sum().to_dict()
+    searching = records[-1] | totals | {"ms_per_image": 1000 * np.mean(timed)}
     stages = [
         ("train", task.learner, work.templates(task), None),
         ("calibrate", task.method, work.model(task), None),

@@ -25,6 +25,7 @@ from llvmlite.binding import get_host_cpu_name
 
 import esvm_core as esvm
 from data_scripts.reproduce.plan import BASELINES, Task
+from data_scripts.reproduce.sketch import basis
 from esvm_core.data.dataset import Dataset
 from esvm_core.data.images import fingerprint
 from esvm_core.files import atomic_write, make_folder
@@ -43,9 +44,9 @@ _BEAM = ("search.beam", "search.families")
 _SCREENS = ("search.codebook", "search.descent", "search.rescoring", "search.tables")
 
 
-def constants(modules: tuple[str, ...]) -> dict[str, object]:
-    """Every upper-case number, or table of numbers, in some of the library's modules."""
-    prefixes = tuple(f"esvm_core.{name}" for name in modules)
+def constants(modules: tuple[str, ...], package: str = "esvm_core") -> dict[str, object]:
+    """Every upper-case number, or table of numbers, in some of a package's modules."""
+    prefixes = tuple(f"{package}.{name}" for name in modules)
     return {
         name.lstrip("_"): value
         for module in sorted(m for m in sys.modules if m.startswith(prefixes))
@@ -120,6 +121,7 @@ class Work:
         if searching:
             modules += _SEARCHING + {"exhaustive": (), "beam": _BEAM}.get(task.search, _SCREENS)
             modules += ("search.rejection",) if task.search.endswith("-rej") else ()
+            own |= constants(("basis",), basis.__package__) if task.sketched else {}
         data = _split(self.voc, self.train_split)[1]
         return {"data": data, "seed": self.seed, **own, **constants(modules)}
 

@@ -37,8 +37,8 @@ WIDTH = 16  # templates side by side
 GROUP = 4  # tiles multiplied at once; their real and imaginary parts make eight rows
 POINT = 32  # floats in 16 complex lanes
 ZERO = 64  # image spectra are stored as 64 + (-63..63), because the instruction wants 0..127
-_COLUMN_STEP = (GROUP + 1) * POINT  # one point of padding: powers of two collide in the cache
-_KEPT_ROWS = 22  # TILE_WINDOWS, made even
+COLUMN_STEP = (GROUP + 1) * POINT  # one point of padding: powers of two collide in the cache
+KEPT_ROWS = 22  # TILE_WINDOWS, made even
 
 
 @kernel
@@ -120,7 +120,7 @@ def transform_templates(
 
 
 @inline
-def _multiply(
+def multiply(
     image: Parts, group: int, bank: Parts, block: int, kx: int, column: np.ndarray
 ) -> None:
     """One column of frequencies: the complex products of GROUP tiles with WIDTH templates."""
@@ -144,7 +144,7 @@ def _multiply(
             prefetch(spectra, r + 24 * d + 8 * i)
         for row in range(2 * GROUP):
             step = load(weight_steps, at, WIDTH) * tile_steps[group, f, row // 2]
-            store(column, ky * _COLUMN_STEP + row * WIDTH, convert(sums[row], np.float32) * step)
+            store(column, ky * COLUMN_STEP + row * WIDTH, convert(sums[row], np.float32) * step)
 
 
 @inline
@@ -166,8 +166,8 @@ def scan(image: Parts, level_at: np.ndarray, bonus: np.ndarray, bank: Parts, lis
     and excess, their biases, and the template in each lane. ``bonus`` is by pyramid level.
     """
     tiles, biases, members = image[0], bank[3], bank[4]
-    half_size = _KEPT_ROWS * HALF * POINT
-    column, half = scratch(TILE * _COLUMN_STEP), scratch(GROUP * half_size)
+    half_size = KEPT_ROWS * HALF * POINT
+    column, half = scratch(TILE * COLUMN_STEP), scratch(GROUP * half_size)
     pair, bars, found = scratch(TILE_WINDOWS * POINT), scratch(WIDTH), scratch(WIDTH)
     for block in range(len(members)):
         templates, bias = members[block], load(biases, block * WIDTH, WIDTH)
@@ -175,10 +175,10 @@ def scan(image: Parts, level_at: np.ndarray, bonus: np.ndarray, bank: Parts, lis
         set_bars(lists, templates, bars)
         for group in range(-(-len(tiles) // GROUP)):
             for kx in range(HALF):  # multiply, and at once transform back down the columns
-                _multiply(image, group, bank, block, kx, column)
+                multiply(image, group, bank, block, kx, column)
                 for i in range(GROUP):
                     to = i * half_size + kx * POINT
-                    fft(column, i * POINT, _COLUMN_STEP, half, to, HALF * POINT, _KEPT_ROWS)
+                    fft(column, i * POINT, COLUMN_STEP, half, to, HALF * POINT, KEPT_ROWS)
             for i in range(min(GROUP, len(tiles) - group * GROUP)):
                 for y in range(0, TILE_WINDOWS, 2):  # then along the rows, two at a time
                     at = i * half_size + y * HALF * POINT

@@ -11,7 +11,7 @@ from esvm_core.features import FRAME, STEP, Canvas
 from esvm_core.features.hog import CHANNELS
 from esvm_core.kernels import exact, fourier
 from esvm_core.kernels.hog import DEPTH
-from esvm_core.kernels.runtime import aligned_zeros
+from esvm_core.kernels.runtime import Parts, aligned_zeros
 from esvm_core.search.hits import Hits, Shortlists
 from esvm_core.templates import Templates
 
@@ -51,11 +51,31 @@ def union_of(extents: np.ndarray) -> np.ndarray:
     return np.hstack([extents[..., :2].min(axis=1), extents[..., 2:].max(axis=1)])
 
 
-def _with_channels(canvas: Canvas, channels: int) -> np.ndarray:
+def with_channels(canvas: Canvas, channels: int) -> np.ndarray:
     """The canvas's cells, followed by their squares if the templates are distance functions."""
     if channels == DEPTH:
         return canvas.cells
     return canvas.derived("squares", lambda: np.dstack([canvas.cells, _SQUARES[canvas.cells]]))
+
+
+def _transformed(canvas: Canvas, channels: int, tiles: np.ndarray) -> Parts:
+    cells = with_channels(canvas, channels)
+    shape = (-(-len(tiles) // fourier.GROUP), fourier.FREQUENCIES, fourier.GROUP)
+    spectra = np.empty((*shape, 2, 2 * channels), np.uint8)
+    steps = np.zeros(shape, np.float32)
+
+    def transform(start: int, stop: int) -> None:
+        mine = tiles[start * fourier.GROUP : stop * fourier.GROUP]
+        fourier.transform_tiles(cells, mine, spectra[start:stop], steps[start:stop])
+
+    threads.in_parts(transform, len(spectra))
+    return tiles, spectra, steps
+
+
+def tile_spectra(canvas: Canvas, channels: int) -> Parts:
+    """The positions, spectra and steps of all the canvas's tiles. They are computed once."""
+    whole = partial(_transformed, canvas, channels, canvas.layout.tiles)
+    return canvas.derived(("spectra", channels), whole)
 
 
 class FourierBank:
@@ -81,27 +101,14 @@ class FourierBank:
     def scan(self, canvas: Canvas, best: Shortlists, tiles: np.ndarray | None = None) -> None:
         """Offer all windows, or those of some tiles, to the shortlists."""
         if tiles is None and 0 < len(canvas.layout.tiles) <= 4 * _TILES_AT_ONCE:
-            whole = partial(self._transform, canvas, canvas.layout.tiles)
-            self._scan(canvas, canvas.derived(("spectra", self.channels), whole), best)
+            self._scan(canvas, tile_spectra(canvas, self.channels), best)
             return
         tiles = canvas.layout.tiles if tiles is None else tiles
         for first in range(0, len(tiles), _TILES_AT_ONCE):
-            self._scan(canvas, self._transform(canvas, tiles[first : first + _TILES_AT_ONCE]), best)
+            some = tiles[first : first + _TILES_AT_ONCE]
+            self._scan(canvas, _transformed(canvas, self.channels, some), best)
 
-    def _transform(self, canvas: Canvas, tiles: np.ndarray) -> tuple[np.ndarray, ...]:
-        cells = _with_channels(canvas, self.channels)
-        shape = (-(-len(tiles) // fourier.GROUP), fourier.FREQUENCIES, fourier.GROUP)
-        spectra = np.empty((*shape, 2, 2 * self.channels), np.uint8)
-        steps = np.zeros(shape, np.float32)
-
-        def transform(start: int, stop: int) -> None:
-            mine = tiles[start * fourier.GROUP : stop * fourier.GROUP]
-            fourier.transform_tiles(cells, mine, spectra[start:stop], steps[start:stop])
-
-        threads.in_parts(transform, len(spectra))
-        return tiles, spectra, steps
-
-    def _scan(self, canvas: Canvas, image: tuple[np.ndarray, ...], best: Shortlists) -> None:
+    def _scan(self, canvas: Canvas, image: Parts, best: Shortlists) -> None:
         def scan_blocks(start: int, stop: int) -> None:
             bank = tuple(array[start:stop] for array in self._arrays)
             lists = best.for_templates(self.count)
@@ -168,7 +175,7 @@ class ExactBank:
     def _score(
         self, canvas: Canvas, windows: np.ndarray, spans: np.ndarray, best: Shortlists
     ) -> None:
-        cells, windows = _with_channels(canvas, self.channels), canvas.checked(windows)
+        cells, windows = with_channels(canvas, self.channels), canvas.checked(windows)
 
         def score_blocks(start: int, stop: int) -> None:
             bank = tuple(array[start:stop] for array in self._arrays)
