@@ -10,7 +10,7 @@ from esvm_core.search.banks import ExactBank
 from esvm_core.search.descent import Descent
 from esvm_core.search.methods import TREES
 
-METHODS = ("ftvq", *TREES)
+METHODS = tuple(TREES)
 
 
 @pytest.fixture(scope="module")
@@ -32,13 +32,13 @@ def listed(hits):
 def test_the_shortcuts_change_no_hit(ensemble, tmp_path, monkeypatch, longest):
     monkeypatch.setattr(sieve, "LONGEST", longest)
     monkeypatch.setattr(type(ensemble), "keep", lambda *_: longest // 2)
-    quick, counts = SharingEnsemble.of(ensemble, tmp_path), []
+    quick, counts = SharingEnsemble.of(ensemble, tmp_path, ()), []
     for methods in (METHODS[::-1], METHODS, ["exhaustive"], ["exhaustive", *METHODS]):
         for canvas in canvases():  # the last time round, there are notes on disk
             for method in methods:
                 expected = listed(ensemble.hits(canvas, method))
                 assert listed(quick.hits(canvas, method)) == expected
-                assert listed(quick.hits_alone(canvas, method)) == expected
+                assert listed(quick.alone(method).hits(canvas, longest // 2)) == expected
                 counts.append(len(expected))
     assert sum(counts) > 1000 and len(list(tmp_path.iterdir())) == 4
     noted = max(np.bincount(np.load(path)[0]).max(initial=0) for path in tmp_path.iterdir())
@@ -46,7 +46,7 @@ def test_the_shortcuts_change_no_hit(ensemble, tmp_path, monkeypatch, longest):
 
 
 def test_the_notes_replace_rescoring(ensemble, tmp_path, monkeypatch):
-    quick, images = SharingEnsemble.of(ensemble, tmp_path), canvases()
+    quick, images = SharingEnsemble.of(ensemble, tmp_path, ()), canvases()
     expected = [listed(ensemble.hits(canvas, "vq-tree-flip")) for canvas in images]
     for canvas in images:
         quick.hits(canvas, "exhaustive")
@@ -55,7 +55,7 @@ def test_the_notes_replace_rescoring(ensemble, tmp_path, monkeypatch):
 
 
 def test_a_rejecting_tree_does_not_descend_again(ensemble, tmp_path, monkeypatch):
-    quick, images = SharingEnsemble.of(ensemble, tmp_path), canvases()
+    quick, images = SharingEnsemble.of(ensemble, tmp_path, ()), canvases()
     expected = [listed(ensemble.hits(canvas, "tree-rej")) for canvas in images]
     for canvas in images:
         quick.hits(canvas, "tree")
