@@ -35,6 +35,16 @@ SAMPLED_TEMPLATES = 256
 _COPIES = np.repeat([1] + [2] * (HALF - 2) + [1], TILE)
 
 
+class Detail(NamedTuple):
+    """The share of a score's variance that a sketch leaves out, and the width of its margin."""
+
+    lost_share: float
+    deviations: float
+
+
+FOR_HITS, FOR_TABLES = Detail(LOST_SHARE, DEVIATIONS), Detail(4 * LOST_SHARE, DEVIATIONS_FOR_TABLES)
+
+
 def _adjoint(matrices: np.ndarray) -> np.ndarray:
     return matrices.conj().swapaxes(1, 2)
 
@@ -70,11 +80,11 @@ class Tiles(NamedTuple):
         return _adjoint(self.root / TILE**2) @ spectra
 
 
-def _kept(variances: np.ndarray) -> np.ndarray:
+def _kept(variances: np.ndarray, lost_share: float) -> np.ndarray:
     """Which of (frequencies, MIXTURES / 2) quads to compute. Quads are in falling order."""
     quads = variances.reshape(FREQUENCIES, -1, 2).sum(axis=2) * _COPIES[:, None]
     offered = np.sort(quads[:, : MIXTURES // 2], axis=None)[::-1]
-    enough = np.searchsorted(offered.cumsum(), (1 - LOST_SHARE) * quads.sum())
+    enough = np.searchsorted(offered.cumsum(), (1 - lost_share) * quads.sum())
     return quads[:, : MIXTURES // 2] >= offered[min(enough, int(MOST_QUADS * FREQUENCIES))]
 
 
@@ -94,13 +104,16 @@ def _as_filters(filters: np.ndarray, mean: np.ndarray) -> Parts:
 class Sketches:
     """Templates laid out for ``sketch_block``, and the ``filters`` that mix an image's channels."""
 
-    def __init__(self, templates: Templates, tiles: Tiles, deviations: float) -> None:
+    def __init__(self, templates: Templates, tiles: Tiles, detail: Detail) -> None:
         some = tiles.whitened(
             per_byte(templates.weights[:: 1 + len(templates) // SAMPLED_TEMPLATES])
         )
         variances, axes = np.linalg.eigh(some @ _adjoint(some) / some.shape[2])
         variances, axes = np.maximum(variances[:, ::-1], 1e-30), axes[:, :, : -1 - MIXTURES : -1]
-        kept, filters = _kept(variances), np.linalg.solve(_adjoint(tiles.root), axes)
+        kept, filters = (
+            _kept(variances, detail.lost_share),
+            np.linalg.solve(_adjoint(tiles.root), axes),
+        )
         # Rounding costs least if tile and template are equally many steps high; tiles must fit.
         deviation = np.sqrt(_COPIES @ variances.sum(axis=1))
         unit = max(deviation / UNITS, (HIGHEST_SCORE - np.median(templates.biases)) / 2**15)
@@ -133,5 +146,5 @@ class Sketches:
             offsets[block, :, : len(plain)] = -ZERO * parts.sum(axis=(1, 2))
             noise = (np.abs(rounded) ** 2 + gains**2 * used) * unit**2 / 6  # of rounding both
             error = variance + _COPIES @ (noise - np.abs(mixed) ** 2).sum(axis=1)
-            margins[own] = deviations * np.sqrt(np.maximum(error, 0))
+            margins[own] = detail.deviations * np.sqrt(np.maximum(error, 0))
         self.bank, self.reading = (starts, weights, offsets), (units, biases, margins)

@@ -28,7 +28,7 @@ from esvm_core.kernels.vector import (
 
 
 @inline
-def _exact_score(cells: np.ndarray, exact: Parts, template: int, window: int) -> float:
+def _exact_score(cells: np.ndarray, exact: Parts, template: int, window: int) -> np.float32:
     """One pair. A block of ``ExactBank`` would take 16 times the multiplications."""
     weights, steps, biases, extents = exact
     _, columns, channels = cells.shape

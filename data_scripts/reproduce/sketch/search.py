@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from data_scripts.reproduce.sketch import picks
-from data_scripts.reproduce.sketch.basis import DEVIATIONS, DEVIATIONS_FOR_TABLES, Sketches, Tiles
+from data_scripts.reproduce.sketch.basis import FOR_HITS, FOR_TABLES, Detail, Sketches, Tiles
 from data_scripts.reproduce.sketch.scan import SLOTS, STRIPS, mix_channels
 from esvm_core.features import FRAME, Canvas
 from esvm_core.kernels.fourier import TILE_WINDOWS
@@ -34,10 +34,10 @@ class Sketched:
     """Stands in for ``Exhaustive``. The ``typical`` images must not be test images."""
 
     def __init__(
-        self, templates: Templates, typical: Iterable[Canvas], deviations: float = DEVIATIONS
+        self, templates: Templates, typical: Iterable[Canvas], detail: Detail = FOR_HITS
     ) -> None:
         self.count, self.channels = len(templates), per_byte(templates.weights[:1]).shape[3]
-        self.sketches = Sketches(templates, Tiles.of(typical, self.channels), deviations)
+        self.sketches = Sketches(templates, Tiles.of(typical, self.channels), detail)
         weights = aligned_zeros((self.count, FRAME, FRAME, self.channels), np.int8)
         steps = np.zeros(self.count, np.float32)
         for first in range(0, self.count, 256):
@@ -68,7 +68,7 @@ class SketchedTables:
 
     def __init__(self, templates: Templates, codebook: Codebook, typical: Iterable[Canvas]) -> None:
         self.codebook = codebook
-        self.search = Sketched(templates, map(self._quantised, typical), DEVIATIONS_FOR_TABLES)
+        self.search = Sketched(templates, map(self._quantised, typical), FOR_TABLES)
 
     def winners(self, canvas: Canvas) -> Winners:
         """Every window. Those that will be rescored, or are hits already, have their true score."""
