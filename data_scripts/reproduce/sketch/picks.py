@@ -82,9 +82,10 @@ def best_of_templates(
         templates[templates >= count] = -1
         set_bars(lists, templates, bars)
         unit, bias, margin = _lanes(reading, block)
-        # So many windows reach this that the last place will be about as high, or higher.
+        # So many strips reach this that the last place will be about as high. Good windows come
+        # in clusters, so that of a long list is mostly higher, and half the margin is enough.
         _rank(peaks, len(bounds) - 1, leaders)
-        likely = _sketched(leaders, keep - 1) * unit + bias
+        likely = _sketched(leaders, keep - 1) * unit + (bias + margin * (0.5 - 0.5 / keep))
         for strip in range(len(bounds) - 1):
             bar = load(bars, 0, LANES)
             bar = where(likely > bar, likely, bar) - bias - margin
