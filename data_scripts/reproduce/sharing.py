@@ -115,11 +115,12 @@ class SharingEnsemble(Ensemble):
         return super().search(method)
 
     def _sketch(self, make: Callable[..., Any]) -> Any:
-        with _sketching, threads.linear_algebra():
+        with _sketching:
             if "sketch" not in self._searches:
                 some = self.training[:: 1 + len(self.training) // SAMPLED_IMAGES]
                 typical = (Canvas.of(sample.image()) for sample in some)
-                self._searches["sketch"] = make(self.templates.with_mirrors(), typical=typical)
+                with threads.linear_algebra():
+                    self._searches["sketch"] = make(self.templates.with_mirrors(), typical=typical)
         return self._searches["sketch"]
 
     def _shared(self, method: str, screen: Screen) -> Screen:
