@@ -80,3 +80,9 @@ def test_the_windows_that_matter_get_their_best_template(case, places, high):
     assert matter.sum() >= 45 and (scores < best + 1e-4).all()
     assert scores[matter] == pytest.approx(best[matter], abs=1e-4)
     assert true[matter, winners[matter]] == pytest.approx(best[matter], abs=1e-4)
+
+
+def test_an_image_without_a_window_has_no_hit(case):
+    search, tiny = case[0], esvm.Canvas.of(np.zeros((8, 8, 3), np.uint8))
+    assert len(tiny.windows) == len(search.hits(tiny)) == 0
+    assert len(picks.best_of_windows(*search.arrays(tiny), 0, MARGIN)[0]) == 0

@@ -101,19 +101,25 @@ def _as_filters(filters: np.ndarray, mean: np.ndarray) -> Parts:
     return spectra, steps, ZERO * rounded.sum(axis=1, dtype=np.int32), means
 
 
-class Sketches:
-    """Templates laid out for ``sketch_block``, and the ``filters`` that mix an image's channels."""
+class Mixtures:
+    """What a sketch of these templates keeps, and the ``filters`` that find it in an image.
 
-    def __init__(self, templates: Templates, tiles: Tiles, detail: Detail) -> None:
-        some = tiles.whitened(
-            per_byte(templates.weights[:: 1 + len(templates) // SAMPLED_TEMPLATES])
-        )
-        variances, axes = np.linalg.eigh(some @ _adjoint(some) / some.shape[2])
-        variances, axes = np.maximum(variances[:, ::-1], 1e-30), axes[:, :, : -1 - MIXTURES : -1]
-        kept, filters = (
-            _kept(variances, detail.lost_share),
-            np.linalg.solve(_adjoint(tiles.root), axes),
-        )
+    Attributes
+    ----------
+    axes : (frequencies, channels, MIXTURES)
+        The principal components of the whitened templates.
+    kept : (frequencies, MIXTURES / 2) bool
+    gains : (frequencies, MIXTURES, 1)
+        A typical tile's size along each axis, in the steps of its bytes.
+    """
+
+    def __init__(self, templates: Templates, tiles: Tiles, lost_share: float) -> None:
+        sample = templates.weights[:: 1 + len(templates) // SAMPLED_TEMPLATES]
+        white = tiles.whitened(per_byte(sample))
+        variances, axes = np.linalg.eigh(white @ _adjoint(white) / white.shape[2])
+        variances = np.maximum(variances[:, ::-1], 1e-30)
+        self.axes, self.kept = axes[:, :, : -1 - MIXTURES : -1], _kept(variances, lost_share)
+        filters = np.linalg.solve(_adjoint(tiles.root), self.axes)
         # Rounding costs least if tile and template are equally many steps high; tiles must fit.
         deviation = np.sqrt(_COPIES @ variances.sum(axis=1))
         unit = max(deviation / UNITS, (HIGHEST_SCORE - np.median(templates.biases)) / 2**15)
@@ -121,30 +127,42 @@ class Sketches:
             np.sqrt(np.sqrt(variances[:, :MIXTURES]) / unit),
             (ZERO - 1) / (HEADROOM * np.maximum(np.abs(tiles.spectra @ filters).max(axis=1), 3)),
         ).astype(np.float32)
+        self.gains = gains[..., None]
         self.filters = _as_filters(filters * gains[:, None], tiles.mean)
 
-        blocks, starts = -(-len(templates) // LANES), np.append(0, kept.sum(axis=1).cumsum())
+    def express(self, white: np.ndarray, biases: np.ndarray) -> Parts:
+        """Whitened templates along the kept axes, rounded; each one's unit; its typical error."""
+        used = self.kept.repeat(2, axis=1)[..., None]
+        mixed = _adjoint(self.axes) @ white * used
+        variance = _COPIES @ (np.abs(white) ** 2).sum(axis=1)
+        fits_bytes = np.abs(mixed / self.gains).max(axis=(0, 1)) / 127
+        fits_sums = np.abs(HIGHEST_SCORE - biases) / 2**15
+        unit = np.max([np.sqrt(variance) / UNITS, fits_bytes, fits_sums], axis=0)
+        rounded = np.rint(mixed / (self.gains * unit))
+        noise = (np.abs(rounded) ** 2 + self.gains**2 * used) * unit**2 / 6  # of rounding both
+        error = variance + _COPIES @ (noise - np.abs(mixed) ** 2).sum(axis=1)
+        return rounded, unit, np.sqrt(np.maximum(error, 0))
+
+
+class Sketches:
+    """Templates laid out for ``sketch_block``, and the ``reading`` of its sketches."""
+
+    def __init__(self, templates: Templates, tiles: Tiles, detail: Detail) -> None:
+        mixtures = Mixtures(templates, tiles, detail.lost_share)
+        blocks, kept = -(-len(templates) // LANES), mixtures.kept
+        starts = np.append(0, kept.sum(axis=1).cumsum())
         weights = aligned_zeros((blocks, starts[-1], LANES, 4), np.int8)
         offsets = aligned_zeros((blocks, FREQUENCIES, LANES), np.int32)
-        units, biases, margins = np.zeros((3, blocks * LANES), np.float32)
-        biases[len(templates) :] = -1e30
-        used, gains = kept.repeat(2, axis=1)[..., None], gains[..., None]
+        units, biases, errors = np.zeros((3, blocks * LANES), np.float32)
+        biases[len(templates) :] = -1e30  # so that an empty lane is never picked
         for block in range(blocks):
             own = slice(block * LANES, min((block + 1) * LANES, len(templates)))
             plain = per_byte(templates.weights[own])
-            white = tiles.whitened(plain)
-            mixed = _adjoint(axes) @ white * used
-            variance = _COPIES @ (np.abs(white) ** 2).sum(axis=1)
-            peak = np.abs(mixed / gains).max(axis=(0, 1))
             biases[own] = templates.biases[own] + plain.sum(axis=(1, 2)) @ tiles.mean / TILE**2
-            span = np.abs(HIGHEST_SCORE - biases[own]) / 2**15
-            units[own] = unit = np.max([np.sqrt(variance) / UNITS, peak / 127, span], axis=0)
-            rounded = np.rint(mixed.conj() / (gains * unit))
-            parts = np.stack([rounded.real, rounded.imag], axis=2).astype(np.int8)
+            rounded, units[own], errors[own] = mixtures.express(tiles.whitened(plain), biases[own])
+            parts = np.stack([rounded.real, -rounded.imag], axis=2).astype(np.int8)
             quads = parts.reshape(FREQUENCIES, -1, 4, len(plain))[kept]
             weights[block, :, : len(plain)] = quads.swapaxes(1, 2)
             offsets[block, :, : len(plain)] = -ZERO * parts.sum(axis=(1, 2))
-            noise = (np.abs(rounded) ** 2 + gains**2 * used) * unit**2 / 6  # of rounding both
-            error = variance + _COPIES @ (noise - np.abs(mixed) ** 2).sum(axis=1)
-            margins[own] = detail.deviations * np.sqrt(np.maximum(error, 0))
-        self.bank, self.reading = (starts, weights, offsets), (units, biases, margins)
+        self.filters, self.bank = mixtures.filters, (starts, weights, offsets)
+        self.reading = (units, biases, detail.deviations * errors)

@@ -73,9 +73,8 @@ class SketchedTables:
     def winners(self, canvas: Canvas) -> Winners:
         """Every window. Those that will be rescored, or are hits already, have their true score."""
         key = ("quantised", self.codebook.words.tobytes())
-        image, *templates = self.search.arrays(
-            canvas.derived(key, partial(self._quantised, canvas))
-        )
+        quantised = canvas.derived(key, partial(self._quantised, canvas))
+        image, *templates = self.search.arrays(quantised)
         places = round(RESCORED_SHARE * len(canvas.windows))
         best, scores = picks.best_of_windows(image, *templates, places, MARGIN)
         return Winners(image[3], best, scores, scores)
