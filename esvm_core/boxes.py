@@ -4,6 +4,7 @@ import numpy as np
 
 from esvm_core.errors import InputError
 from esvm_core.kernels.runtime import inline, kernel
+from esvm_core.ordering import in_order
 
 
 def area(boxes: np.ndarray) -> np.ndarray:
@@ -58,7 +59,7 @@ def nms(
     groups = np.zeros(len(boxes), np.int64) if groups is None else np.asarray(groups, np.int64)
     if measure not in ("own area", "iou") or boxes.shape != (len(scores), 4):
         raise InputError("nms takes (n, 4) boxes, n scores, and the measure 'own area' or 'iou'")
-    order = np.lexsort((-scores, groups))
+    order = in_order(groups, -scores)
     return order[_survivors(boxes[order], groups[order], float(threshold), measure == "iou")]
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from esvm_core.errors import InputError
 from esvm_core.features import FRAME, Canvas
 from esvm_core.kernels import shortlist
+from esvm_core.ordering import in_order
 
 MARGIN = -1.0  # an SVM pushes its negatives below this score; only windows above it are hits
 
@@ -113,7 +114,8 @@ class Hits:
 
     def best_of_each(self, keep: int) -> Hits:
         """At most ``keep`` hits of each template, by template and then by falling score."""
-        order = np.lexsort((self.windows, -self.scores, self.templates))
+        order = in_order(self.templates, self.windows)  # the window breaks a tie
+        order = order[in_order(self.templates[order], -self.scores[order])]
         templates = self.templates[order]
         return self[order[np.arange(len(order)) - np.searchsorted(templates, templates) < keep]]
 
