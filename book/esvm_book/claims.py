@@ -250,6 +250,8 @@ def of_the_paper() -> Iterator[tuple[str, Finding]]:
 
     yield "The full ensemble reaches its printed AP", reaches(("exhaustive", "paper"), "ESVM")
     yield "The eight trees reach their printed AP", trees_reach()
+    yield "Lookup tables reach their printed AP", reaches(("ftvq", "paper"), "FTVQ")
+    yield "Exemplar-LDA reaches its printed AP", reaches(("elda", "paper"), "ELDA")
     yield "Lookup tables lose at most 0.1", loses("ftvq", "exhaustive", 0.1)
     yield "The tree loses at most 1.1", loses("tree", "exhaustive", 1.1)
     yield "Flipped exemplars lose at most 0.4 more", loses("tree-flip", "tree", 0.4)

@@ -68,6 +68,26 @@ def provenance() -> str:
     return f"Commits: {commits}. Hardware: {machines}."
 
 
+def sketch_losses() -> HTML:
+    """The hits that the run's sketches lost, on the test images that were also searched without."""
+    columns = ["hits_checked", "hits_lost"]
+    runs = results.read("voc2007-runs").reindex(columns=["method", *columns])
+    sums = runs[runs.method.isin(["nn", "dfun", "elda", "ftvq"])].groupby("method").sum()
+    shown = {
+        "hits without the sketch": sums.hits_checked.map("{:,.0f}".format),
+        "lost with it": (sums.hits_lost / sums.hits_checked).map("{:.1%}".format),
+    }
+    note = "Summed over the classes, on every hundredth test image of VOC 2007."
+    return table(pd.DataFrame(shown).rename_axis(None), note)
+
+
+def false_starts(run: Run) -> pd.Series:
+    """The 11-point AP that each class loses because its first detection is false, if it does."""
+    keys = ["method", "protocol", "label"]
+    lost = 1 - results.read("voc2007-curves").set_index(keys).sort_index().loc[run]["0.00"]
+    return 100 / 11 * lost[lost > 0]
+
+
 def _beside(ours: float, theirs: float) -> str:
     forms = [(ours, "{:.1f}"), (theirs, "({:.1f})")]
     return " ".join(form.format(value) for value, form in forms if not np.isnan(value)) or "–"
